@@ -1,0 +1,22 @@
+"""Compress huge covariance matrices, and interpolate and regress on Delaunay simplices in high dimensions."""
+
+from euclase import _threads  # noqa: F401  (registers our pool with threadpoolctl)
+from euclase._core import (
+    BudgetError,
+    EuclaseError,
+    InputError,
+    LimitError,
+    ModelFileError,
+    NotPositiveDefiniteError,
+    __version__,
+)
+
+__all__ = [
+    "BudgetError",
+    "EuclaseError",
+    "InputError",
+    "LimitError",
+    "ModelFileError",
+    "NotPositiveDefiniteError",
+    "__version__",
+]

@@ -1,0 +1,24 @@
+"""Lets threadpoolctl see and limit the threads of the Rust core."""
+
+import threadpoolctl
+
+from euclase import _core
+
+
+class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
+    user_api = "euclase"
+    internal_api = "euclase"
+    filename_prefixes = ("_core",)
+    check_symbols = ("euclase_thread_pool",)
+
+    def get_num_threads(self) -> int:
+        return _core.threads()
+
+    def set_num_threads(self, num_threads: int) -> None:
+        _core.set_thread_limit(num_threads)
+
+    def get_version(self) -> str:
+        return _core.__version__
+
+
+threadpoolctl.register(_Controller)

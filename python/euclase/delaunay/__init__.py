@@ -1,0 +1,1 @@
+"""Delaunay interpolation and regression."""

@@ -1,0 +1,1 @@
+//! Delaunay simplices on demand.

@@ -1,0 +1,4 @@
+//! The numerical building blocks that both jobs share.
+
+pub mod random;
+pub mod simd;

@@ -1,0 +1,12 @@
+//! How long work runs: on which threads, who watches it, and how it is stopped.
+//!
+//! Every long function takes a [`Context`], and parallel loops go through it alone. Nothing touches rayon's
+//! global pool, which deadlocks after a fork.
+
+mod context;
+mod threads;
+mod watch;
+
+pub use context::Context;
+pub use threads::{cores, default_threads, set_thread_limit};
+pub use watch::{Interrupted, Observer, Watch};
