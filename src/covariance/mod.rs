@@ -1,1 +1,6 @@
 //! Covariance compression.
+
+pub mod budget;
+mod error;
+
+pub use error::Error;

@@ -1,4 +1,9 @@
 //! The numerical building blocks that both jobs share.
 
+pub mod cholesky;
+pub mod dense;
+pub mod lower;
 pub mod random;
 pub mod simd;
+pub mod symmetric;
+pub mod triangle;

@@ -1,0 +1,95 @@
+//! A dense lower triangular matrix, packed as panels of [`TILE`] columns from the diagonal down.
+
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::{Accum, MatRef, Par};
+
+use super::dense::{add_product, matrix, matrix_mut};
+use super::lower::{Lower, Op, TILE, span};
+use crate::runtime::{Buffer, NoRoom, Workspace};
+
+/// A dense lower triangular matrix in a [`Workspace`]. Diagonal tiles hold zeros above the diagonal.
+pub struct Triangle<'a> {
+    order: usize,
+    numbers: Buffer<'a>,
+}
+
+impl<'a> Triangle<'a> {
+    /// The zero matrix.
+    pub fn zeros(order: usize, workspace: &'a Workspace) -> Result<Self, NoRoom> {
+        Ok(Self { order, numbers: workspace.zeros(Self::numbers(order))? })
+    }
+
+    /// How many numbers a triangle of this order takes.
+    pub fn numbers(order: usize) -> usize {
+        Self::start(order / TILE, order) + (order % TILE).pow(2)
+    }
+
+    fn start(panel: usize, order: usize) -> usize {
+        TILE * (panel * order - TILE * (panel * panel.saturating_sub(1) / 2))
+    }
+
+    /// The columns `span(panel)` from row `panel · TILE` down, in row-major order.
+    pub fn panel(&self, panel: usize) -> &[f64] {
+        let columns = span(panel, self.order);
+        &self.numbers[Self::start(panel, self.order)..][..(self.order - columns.start) * columns.len()]
+    }
+
+    /// Every [`Self::panel`], to write to.
+    pub fn panels_mut(&mut self) -> Vec<&mut [f64]> {
+        let (order, mut rest) = (self.order, &mut self.numbers[..]);
+        let lengths = (0..order.div_ceil(TILE)).map(|panel| (order - panel * TILE) * span(panel, order).len());
+        lengths.map_while(|length| rest.split_off_mut(..length)).collect()
+    }
+
+    /// The tile at `(row, column)`, in row-major order.
+    pub fn tile(&self, row: usize, column: usize) -> &[f64] {
+        let width = span(column, self.order).len();
+        &self.panel(column)[(row - column) * TILE * width..][..span(row, self.order).len() * width]
+    }
+
+    /// The entries of row `row` in the columns of panel `panel`.
+    pub fn row(&self, row: usize, panel: usize) -> &[f64] {
+        let width = span(panel, self.order).len();
+        &self.panel(panel)[(row - panel * TILE) * width..][..width]
+    }
+
+    /// The entries on the diagonal.
+    pub fn diagonal(&self) -> impl Iterator<Item = f64> {
+        (0..self.order).map(|i| self.row(i, i / TILE)[i % TILE])
+    }
+
+    fn view(&self, (row, column): (usize, usize), transposed: bool) -> MatRef<'_, f64> {
+        let tile = matrix(self.tile(row, column), span(column, self.order).len());
+        if transposed { tile.transpose() } else { tile }
+    }
+}
+
+impl Lower for Triangle<'_> {
+    fn order(&self) -> usize {
+        self.order
+    }
+
+    fn add_tile(&self, at: (usize, usize), transposed: bool, alpha: f64, x: &[f64], y: &mut [f64], width: usize) {
+        add_product(matrix_mut(y, width), alpha, self.view(at, transposed), matrix(x, width));
+    }
+
+    fn apply_diagonal(&self, tile: usize, op: Op, x: &mut [f64], width: usize) {
+        let tile = self.view((tile, tile), op.transposed);
+        match op {
+            Op::SOLVE => solve_lower_triangular_in_place(tile, matrix_mut(x, width), Par::Seq),
+            Op::SOLVE_T => solve_upper_triangular_in_place(tile, matrix_mut(x, width), Par::Seq),
+            _ if width == 1 => {
+                let input = x.to_vec();
+                x.fill(0.0);
+                add_product(matrix_mut(x, 1), 1.0, tile, matrix(&input, 1));
+            }
+            _ => {
+                use BlockStructure::{Rectangular, TriangularLower, TriangularUpper};
+                let (input, shape) = (x.to_vec(), if op.transposed { TriangularUpper } else { TriangularLower });
+                let (output, input) = (matrix_mut(x, width), matrix(&input, width));
+                triangular::matmul(output, Rectangular, Accum::Replace, tile, shape, input, Rectangular, 1.0, Par::Seq);
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The numerical building blocks, held to plain dense arithmetic.
+
+mod cholesky;
