@@ -2,8 +2,10 @@
 
 pub mod cholesky;
 pub mod dense;
+pub mod lanczos;
 pub mod lower;
 pub mod random;
 pub mod simd;
 pub mod symmetric;
 pub mod triangle;
+mod tridiagonal;

@@ -1,3 +1,4 @@
 //! The numerical building blocks, held to plain dense arithmetic.
 
 mod cholesky;
+mod lanczos;
