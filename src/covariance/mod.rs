@@ -2,5 +2,6 @@
 
 pub mod budget;
 mod error;
+pub mod partition;
 
 pub use error::Error;

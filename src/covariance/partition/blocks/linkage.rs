@@ -1,0 +1,53 @@
+//! An order of the variables in which related ones are near: the leaves of an average-linkage dendrogram.
+//!
+//! Two clusters are as similar as the mean weight between them, with missing edges at zero. Following nearest
+//! neighbours until two are each other's finds the merges of the greedy algorithm without a heap.
+
+use crate::covariance::partition::graph::{Graph, Tally};
+use crate::runtime::{Context, Interrupted};
+
+/// The leaves of a dendrogram.
+pub(super) struct Leaves {
+    pub order: Vec<usize>,
+    /// The similarity at which each leaf was joined to the one before it.
+    pub bonds: Vec<f64>,
+}
+
+pub(super) fn leaves(graph: Graph, context: Context) -> Result<Leaves, Interrupted> {
+    let (mut links, p) = (graph.links.clone(), graph.links.len());
+    // A cluster goes by the name of one of its members.
+    let mut cluster: Vec<usize> = (0..p).collect();
+    let mut members: Vec<Vec<usize>> = (0..p).map(|variable| vec![variable]).collect();
+    let (mut bonds, mut tally, mut chain) = (vec![0.0; p], Tally::new(p), Vec::new());
+    for seed in 0..p {
+        loop {
+            context.check()?;
+            if chain.is_empty() {
+                chain.push(cluster[seed]);
+            }
+            let (own, previous) = (chain[chain.len() - 1], chain.len().checked_sub(2).map(|at| chain[at]));
+            links[own].drain(..).for_each(|(other, weight)| tally.add(cluster[other], weight));
+            links[own].extend(tally.drain().filter(|link| link.0 != own));
+            let similarities = links[own].iter().map(|&(other, weight)| (other, weight / members[other].len() as f64));
+            let Some((nearest, similarity)) = similarities.reduce(|a, b| if b.1 > a.1 { b } else { a }) else {
+                chain.clear();
+                break;
+            };
+            // Only a tie, or rounding, can lead further back than the previous cluster.
+            let Some(previous) = previous.filter(|_| chain.contains(&nearest)) else {
+                chain.push(nearest);
+                continue;
+            };
+            chain.truncate(chain.len() - 2);
+            let (large, small) =
+                if members[own].len() > members[previous].len() { (own, previous) } else { (previous, own) };
+            bonds[members[small][0]] = similarity / members[own].len() as f64;
+            let (joining, their_links) = (std::mem::take(&mut members[small]), std::mem::take(&mut links[small]));
+            joining.iter().for_each(|&variable| cluster[variable] = large);
+            members[large].extend(joining);
+            links[large].extend(their_links);
+        }
+    }
+    let order = members.concat();
+    Ok(Leaves { bonds: order.iter().map(|&variable| bonds[variable]).collect(), order })
+}
