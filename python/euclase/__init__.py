@@ -10,13 +10,19 @@ from euclase._core import (
     NotPositiveDefiniteError,
     __version__,
 )
+from euclase.delaunay import DelaunayIndex, DelaunayInterpolator, OutsideHullError, OutsideHullWarning, griddata
 
 __all__ = [
     "BudgetError",
+    "DelaunayIndex",
+    "DelaunayInterpolator",
     "EuclaseError",
     "InputError",
     "LimitError",
     "ModelFileError",
     "NotPositiveDefiniteError",
+    "OutsideHullError",
+    "OutsideHullWarning",
     "__version__",
+    "griddata",
 ]

@@ -1,1 +1,6 @@
-"""Delaunay interpolation and regression."""
+"""Interpolation and regression on Delaunay simplices, in any dimension."""
+
+from euclase.delaunay._index import DelaunayIndex, Located
+from euclase.delaunay._interpolator import DelaunayInterpolator, OutsideHullError, OutsideHullWarning, griddata
+
+__all__ = ["DelaunayIndex", "DelaunayInterpolator", "Located", "OutsideHullError", "OutsideHullWarning", "griddata"]

@@ -1,0 +1,93 @@
+"""Turns what users pass as points and queries into tables that the core reads in place."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from euclase._core import MAX_DIMENSION, MAX_POINTS, InputError, LimitError
+
+Floats = NDArray[np.floating[Any]]
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """``isinstance``, without importing a library that the caller has not imported."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def as_numbers(value: Any, argument: str) -> NDArray[Any]:
+    """An array of real or complex numbers, with NaN for masked entries. It may share memory with `value`."""
+    if type(value) is np.ndarray and value.dtype.kind == "f":
+        return value
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind == "O":
+            array = array.astype(complex if any(isinstance(x, complex) for x in array.flat) else float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{argument} must be a dense, rectangular array of numbers: {error}") from error
+    if array.dtype.kind not in "biufc":
+        raise InputError(f"{argument} has dtype {array.dtype}: convert it to numbers")
+    if is_instance(value, "numpy.ma", "MaskedArray"):
+        return np.where(np.ma.getmaskarray(value), np.nan, array)
+    return array
+
+
+def as_coordinates(value: Any, argument: str) -> NDArray[Any]:
+    """An array with the coordinates on its last axis. A tuple holds one array for each, as in SciPy."""
+    if isinstance(value, tuple) and len(value) == 1:
+        value = value[0]
+    if isinstance(value, tuple) and value:
+        columns = [as_numbers(column, argument) for column in value]
+        try:
+            shape = np.broadcast_shapes(*{column.shape for column in columns})
+        except ValueError as error:
+            shapes = ", ".join(str(column.shape) for column in columns)
+            raise InputError(f"the coordinates in {argument} have shapes {shapes}, which do not broadcast") from error
+        array = np.empty((*shape, len(columns)), np.result_type(*columns))
+        for axis, column in enumerate(columns):
+            array[..., axis] = column
+    else:
+        array = as_numbers(value, argument)
+    if array.dtype.kind == "c":
+        raise InputError(f"{argument} is complex: give the real and imaginary parts as two coordinates")
+    return array
+
+
+def as_table(array: NDArray[Any]) -> Floats:
+    """The two-dimensional `array` itself if the core can read it, and otherwise a float64 copy."""
+    if array.dtype in (np.float64, np.float32) and array.flags.forc and array.flags.aligned:
+        return array
+    return np.array(array, dtype=np.float64, order="C")
+
+
+def as_points(points: Any) -> Floats:
+    """Points as an (n, d) table. A flat array is n points in one dimension."""
+    array = as_coordinates(points, "points")
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2 or array.size == 0:
+        raise InputError(f"points has shape {array.shape}: give an (n, d) array with at least one point, one a row")
+    # Refused here as well as in the core, before a conversion could take the memory.
+    if len(array) > MAX_POINTS or array.shape[1] > MAX_DIMENSION:
+        raise LimitError(
+            f"points has shape {array.shape}, and the limits are {MAX_POINTS:,} rows and {MAX_DIMENSION:,} columns: "
+            "give one point a row, and thin the points or reduce their dimension"
+        )
+    return as_table(array)
+
+
+def query_shape(shape: tuple[int, ...], dimension: int) -> tuple[int, ...]:
+    """The shape of the answers to an array of queries. As in SciPy, a flat array is one query after another."""
+    if len(shape) == 1 and shape[0] % dimension == 0:
+        return (shape[0] // dimension,)
+    if shape[-1:] == (dimension,) or (not shape and dimension == 1):
+        return shape[:-1]
+    raise InputError(f"the queries have shape {shape}, but the points have {dimension} coordinates: put those last")
+
+
+def as_queries(queries: Any, dimension: int) -> tuple[Floats, tuple[int, ...]]:
+    """Queries as an (m, d) table, and the shape in which they were given."""
+    array = as_coordinates(queries, "queries")
+    shape = query_shape(array.shape, dimension)
+    return as_table(array.reshape(-1, dimension)), shape

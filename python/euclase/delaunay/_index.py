@@ -1,0 +1,125 @@
+"""The faces of a Delaunay triangulation that hold given queries."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from euclase import _core
+from euclase._progress import Progress
+from euclase.delaunay._arrays import as_points, as_queries, is_instance
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Located(NamedTuple):
+    """Where m queries lie. One that is not finite has no vertices, is not inside, and has a NaN distance.
+
+    Attributes
+    ----------
+    vertices : ndarray of int, shape (m, d + 1)
+        Rows of the points, ascending, then -1 in the unused slots. A repeated point is named by its first row.
+    weights : ndarray, shape (m, d + 1)
+        Their convex weights, and 0 in the unused slots.
+    inside : ndarray of bool, shape (m,)
+        Whether the query is in the convex hull of the points.
+    distance : ndarray, shape (m,)
+        Its distance from the hull: 0 inside, and in rescaled coordinates under ``rescale=True``.
+    """
+
+    vertices: NDArray[np.int64]
+    weights: NDArray[np.float64]
+    inside: NDArray[np.bool_]
+    distance: NDArray[np.float64]
+
+
+class DelaunayIndex:
+    """Finds Delaunay simplices in any dimension, without building the triangulation.
+
+    Parameters
+    ----------
+    points : array_like, shape (n, d) or (n,)
+        Finite coordinates, which are copied. They may repeat, or lie in a flat. A tuple of d coordinate arrays
+        or a ``scipy.spatial.Delaunay`` also serves.
+    rescale : bool
+        Scale each coordinate to a range of 1 first. Use it when the columns have different units.
+    n_jobs : int, optional
+        The number of threads. By default, all that threadpoolctl and ``OMP_NUM_THREADS`` allow at each call.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        (n, d).
+    """
+
+    def __init__(self, points: ArrayLike, rescale: bool = False, n_jobs: int | None = None) -> None:
+        given: Any = points
+        table = as_points(given.points if is_instance(given, "scipy.spatial", "Delaunay") else given)
+        self._native = _core.Index(table, bool(rescale), n_jobs)
+        self._rescale = bool(rescale)
+        self.shape: tuple[int, int] = (table.shape[0], table.shape[1])
+        self.n_jobs = n_jobs
+
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """A copy of the points, shape (n, d)."""
+        return self._native.table().reshape(self.shape)
+
+    @property
+    def rescale(self) -> bool:
+        """Whether each coordinate is scaled to a range of 1."""
+        return self._rescale
+
+    @property
+    def rank(self) -> int:
+        """The dimension of the flat that the points span."""
+        return self._native.rank
+
+    def locate(self, queries: ArrayLike, progress: bool | None = None) -> Located:
+        """Find the face that holds each query or, outside the hull, its nearest point there.
+
+        Parameters
+        ----------
+        queries : array_like, shape (m, d)
+            More leading axes are kept in the result.
+        progress : bool, optional
+            Whether a long call shows a progress bar. By default it does on a terminal or in a notebook.
+
+        Returns
+        -------
+        Located
+        """
+        table, shape = as_queries(queries, self.shape[1])
+        with Progress("Locating", progress) as bar:
+            vertices, weights, inside, distance = self._native.locate(table, self.n_jobs, bar)
+        slots = (*shape, self.shape[1] + 1)
+        return Located(vertices.reshape(slots), weights.reshape(slots), inside.reshape(shape), distance.reshape(shape))
+
+    def weight_matrix(self, queries: ArrayLike, progress: bool | None = None) -> "csr_array":
+        """The matrix W for which ``W @ values`` interpolates, projecting queries outside the hull.
+
+        Parameters
+        ----------
+        queries : array_like, shape (m, d)
+            More leading axes are flattened.
+        progress : bool, optional
+            As in `locate`.
+
+        Returns
+        -------
+        scipy.sparse.csr_array, shape (m, n)
+            Repeated points share their weight equally. The row of a query that is not finite holds one NaN.
+        """
+        from scipy.sparse import csr_array
+
+        table, _ = as_queries(queries, self.shape[1])
+        with Progress("Locating", progress) as bar:
+            parts = self._native.weight_matrix(table, self.n_jobs, bar)
+        return csr_array(parts, shape=(len(table), self.shape[0]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.points, self.rescale, self.n_jobs)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.shape[0]:,} points in {self.shape[1]} dimensions, rank {self.rank}>"

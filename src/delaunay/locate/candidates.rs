@@ -1,0 +1,311 @@
+//! The few points that a search works on, laid out so that one pass prices them all.
+//!
+//! Each has an offset δ from the origin (whitened, where the search is), a lift ‖x − origin‖² in the user's metric,
+//! a slack, and a height above the current face. Its blur is how far rounding may have moved it. Every comparison
+//! allows for the blur, and that is all there is to ties.
+
+use pulp::Simd;
+
+use super::Ball;
+use crate::delaunay::Points;
+use crate::delaunay::lanes::{Aligned, at_most, compiled, ones, vectors, vectors_mut};
+use crate::delaunay::tolerance::{ROUNDING, TIE};
+
+/// The candidates that are priced together.
+const BLOCK: usize = 32;
+
+type Lanes = [f64; BLOCK];
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Block {
+    lift: Lanes,
+    blur: Lanes,
+    /// The height that a point must pass to enter: its blur, or infinity if it is barred or absent.
+    floor: Lanes,
+    /// The slack that counts as zero on a ball centred at the origin.
+    tied: Lanes,
+    slack: Lanes,
+    height: Lanes,
+}
+
+/// Loops over the vectors of a block, with the named fields loaded.
+macro_rules! for_vectors {
+    ($simd:ty, $block:expr, |$i:ident $(, $field:ident)*| $body:block) => {
+        for $i in 0..BLOCK / <$simd>::F64_LANES {
+            $(let $field = vectors::<$simd>(&$block.$field)[$i];)*
+            $body
+        }
+    };
+}
+
+pub struct Candidates<'a> {
+    points: &'a Points,
+    /// The point in each slot.
+    pub ids: Vec<u32>,
+    pub origin: Vec<f64>,
+    pub stretch: Vec<f64>,
+    /// The noise of the input at the origin: in the user's metric, and stretched.
+    pub noise: (f64, f64),
+    /// The slots that the last test picked out.
+    pub picked: Vec<usize>,
+    /// One bit for each point of the index, set for the candidates.
+    known: Vec<u64>,
+    /// How many of `ids` have been laid out.
+    gathered: usize,
+    /// By block, axis and slot.
+    offsets: Aligned<f64>,
+    blocks: Vec<Block>,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn new(points: &'a Points) -> Self {
+        Self {
+            points,
+            ids: Vec::new(),
+            origin: vec![0.0; points.rank()],
+            stretch: vec![1.0; points.rank()],
+            noise: (0.0, 0.0),
+            picked: Vec::new(),
+            known: vec![0; points.len().div_ceil(64)],
+            gathered: 0,
+            offsets: Aligned::default(),
+            blocks: Vec::new(),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.ids.drain(..).for_each(|id| self.known[id as usize / 64] = 0);
+        self.moved();
+    }
+
+    /// Notes that the origin or the stretch has changed.
+    pub fn moved(&mut self) {
+        self.gathered = 0;
+    }
+
+    /// Adds those of `ids` that are new, but for `excluded`, and says whether there were any.
+    pub fn admit(&mut self, ids: &[u32], excluded: Option<u32>) -> bool {
+        let before = self.ids.len();
+        for &id in ids {
+            let (word, bit) = (&mut self.known[id as usize / 64], 1 << (id % 64));
+            if *word & bit == 0 && Some(id) != excluded {
+                *word |= bit;
+                self.ids.push(id);
+            }
+        }
+        self.ids.len() > before
+    }
+
+    /// Lays out the candidates admitted since the last call, with the slacks of a ball of no size at the origin.
+    pub fn gather<S: Simd>(&mut self, simd: S) {
+        compiled(
+            simd,
+            #[inline(always)]
+            || {
+                let (rank, count) = (self.origin.len(), self.ids.len());
+                self.blocks.resize_with(count.div_ceil(BLOCK), Block::default);
+                self.offsets.resize(self.blocks.len() * rank * BLOCK);
+                for (b, block) in self.blocks.iter_mut().enumerate().skip(self.gathered / BLOCK) {
+                    let offsets = &mut self.offsets.as_chunks_mut::<BLOCK>().0[b * rank..][..rank];
+                    let ids = &self.ids[b * BLOCK..count.min((b + 1) * BLOCK)];
+                    if ids.len() < BLOCK {
+                        offsets.iter_mut().zip(&self.origin).for_each(|(row, &origin)| *row = [origin; BLOCK]);
+                    }
+                    for (lane, &id) in (0..BLOCK).zip(ids) {
+                        offsets.iter_mut().zip(self.points.point(id)).for_each(|(row, &x)| row[lane] = x);
+                    }
+                    let (mut lift, mut reach) = ([0.0; BLOCK], [0.0; BLOCK]);
+                    for ((row, &origin), &stretch) in offsets.iter_mut().zip(&self.origin).zip(&self.stretch) {
+                        let sums = vectors_mut::<S>(&mut lift).iter_mut().zip(vectors_mut::<S>(&mut reach));
+                        for (x, (lift, reach)) in vectors_mut::<S>(row).iter_mut().zip(sums) {
+                            let offset = simd.sub_f64s(*x, simd.splat_f64s(origin));
+                            *x = simd.mul_f64s(offset, simd.splat_f64s(stretch));
+                            *lift = simd.mul_add_e_f64s(offset, offset, *lift);
+                            *reach = simd.mul_add_e_f64s(*x, *x, *reach);
+                        }
+                    }
+                    let (kept, floor) = (self.gathered.saturating_sub(b * BLOCK), block.floor);
+                    for lane in 0..BLOCK {
+                        let absent = if lane < ids.len() { 0.0 } else { f64::INFINITY };
+                        block.blur[lane] = self.noise.1 + ROUNDING * reach[lane].sqrt();
+                        block.tied[lane] = TIE * lift[lane] + 2.0 * self.noise.0 * lift[lane].sqrt();
+                        block.floor[lane] = if lane < kept { floor[lane] } else { block.blur[lane] + absent };
+                        block.lift[lane] = lift[lane] + absent;
+                    }
+                    block.slack = block.lift;
+                }
+                self.gathered = count;
+            },
+        );
+    }
+
+    #[inline(always)]
+    pub fn lift(&self, slot: usize) -> f64 {
+        self.blocks[slot / BLOCK].lift[slot % BLOCK]
+    }
+
+    #[inline(always)]
+    pub fn blur(&self, slot: usize) -> f64 {
+        self.blocks[slot / BLOCK].blur[slot % BLOCK]
+    }
+
+    #[inline(always)]
+    pub fn slack(&self, slot: usize) -> f64 {
+        self.blocks[slot / BLOCK].slack[slot % BLOCK]
+    }
+
+    #[inline(always)]
+    pub fn height(&self, slot: usize) -> f64 {
+        self.blocks[slot / BLOCK].height[slot % BLOCK]
+    }
+
+    /// The slack that counts as zero, on a ball whose gradient has the length `steepness`.
+    #[inline(always)]
+    pub fn tolerance(&self, slot: usize, steepness: f64) -> f64 {
+        self.blocks[slot / BLOCK].tied[slot % BLOCK] + steepness * self.blur(slot)
+    }
+
+    #[inline(always)]
+    pub fn offset(&self, slot: usize) -> impl Iterator<Item = f64> {
+        let rank = self.origin.len();
+        self.offsets.as_chunks::<BLOCK>().0[slot / BLOCK * rank..][..rank].iter().map(move |row| row[slot % BLOCK])
+    }
+
+    #[inline(always)]
+    pub fn second_slack(&self, slot: usize, ball: &Ball) -> f64 {
+        let tilt: f64 = self.offset(slot).zip(&ball.tie_gradient).map(|(x, g)| x * g).sum();
+        self.points.tie(self.ids[slot]) - tilt - ball.tie_level
+    }
+
+    /// Keeps a candidate from entering, or lets it again.
+    #[inline(always)]
+    pub fn bar(&mut self, slot: usize, barred: bool) {
+        let block = &mut self.blocks[slot / BLOCK];
+        block.floor[slot % BLOCK] = if barred { f64::INFINITY } else { block.blur[slot % BLOCK] };
+    }
+
+    /// Takes the noise to be larger, after which fewer points can enter.
+    pub fn coarsen(&mut self, factor: f64) {
+        for block in &mut self.blocks {
+            block.blur.iter_mut().chain(&mut block.floor).for_each(|x| *x = (*x).max(f64::MIN_POSITIVE) * factor);
+        }
+    }
+
+    /// Sets each height to normal·δ − level.
+    #[inline(always)]
+    pub fn measure<S: Simd>(&mut self, simd: S, normal: &[f64], level: f64) {
+        let (rank, offsets) = (self.origin.len(), self.offsets.as_chunks::<BLOCK>().0);
+        for (b, block) in self.blocks.iter_mut().enumerate() {
+            let mut heights = [-level; BLOCK];
+            for (row, &factor) in offsets[b * rank..][..rank].iter().zip(normal) {
+                for (height, &x) in vectors_mut::<S>(&mut heights).iter_mut().zip(vectors::<S>(row)) {
+                    *height = simd.mul_add_e_f64s(simd.splat_f64s(factor), x, *height);
+                }
+            }
+            block.height = heights;
+        }
+    }
+
+    /// Lowers each slack by `step` times the height.
+    #[inline(always)]
+    pub fn advance<S: Simd>(&mut self, simd: S, step: f64) {
+        for block in &mut self.blocks {
+            for_vectors!(S, block, |i, slack, height| {
+                vectors_mut::<S>(&mut block.slack)[i] = simd.mul_add_e_f64s(simd.splat_f64s(-step), height, slack);
+            });
+        }
+    }
+
+    /// Computes each slack afresh.
+    #[inline(always)]
+    pub fn enclose<S: Simd>(&mut self, simd: S, ball: &Ball) {
+        self.measure(simd, &ball.gradient, -ball.level);
+        self.blocks.iter_mut().for_each(|block| block.slack = block.lift);
+        self.advance(simd, 1.0);
+    }
+
+    /// The ratio test: picks the points that may be the first whose slack falls to zero, given their blur.
+    #[inline(always)]
+    pub fn pick_first_hit<S: Simd>(&mut self, simd: S, steepness: f64) {
+        let (zero, never) = (simd.splat_f64s(0.0), simd.splat_f64s(f64::MAX));
+        let mut latest = never;
+        for block in &self.blocks {
+            let mut soonest = never;
+            for_vectors!(S, block, |i, slack, height, blur, floor, tied| {
+                let most = simd.mul_add_e_f64s(simd.splat_f64s(steepness), blur, tied);
+                let ratio = simd.div_f64s(simd.add_f64s(simd.max_f64s(slack, zero), most), simd.sub_f64s(height, blur));
+                soonest = simd.min_f64s(soonest, simd.select_f64s(simd.less_than_f64s(floor, height), ratio, never));
+            });
+            latest = simd.min_f64s(latest, soonest);
+        }
+        let latest = simd.splat_f64s(simd.reduce_min_f64s(latest));
+        self.pick(
+            #[inline(always)]
+            |block| {
+                let mut bits = 0;
+                for_vectors!(S, block, |i, slack, height, floor| {
+                    let hit = at_most(simd, slack, simd.mul_f64s(latest, height)) & !at_most(simd, height, floor);
+                    bits |= hit << (i * S::F64_LANES);
+                });
+                bits
+            },
+        );
+    }
+
+    /// Picks the points that may enter and are more than `blurs` times their blur above the face.
+    #[inline(always)]
+    pub fn pick_above<S: Simd>(&mut self, simd: S, blurs: f64) {
+        self.pick(
+            #[inline(always)]
+            |block| {
+                let mut bits = 0;
+                for_vectors!(S, block, |i, height, blur, floor| {
+                    let below = at_most(simd, height, simd.mul_f64s(simd.splat_f64s(blurs), blur));
+                    bits |= (at_most(simd, floor, blur) & !below) << (i * S::F64_LANES);
+                });
+                bits
+            },
+        );
+    }
+
+    /// Picks the points that may enter and are in the ball or on it.
+    #[inline(always)]
+    pub fn pick_enclosed<S: Simd>(&mut self, simd: S, steepness: f64) {
+        self.pick(
+            #[inline(always)]
+            |block| {
+                let mut bits = 0;
+                for_vectors!(S, block, |i, slack, blur, floor, tied| {
+                    let most = simd.mul_add_e_f64s(simd.splat_f64s(steepness), blur, tied);
+                    bits |= (at_most(simd, floor, blur) & at_most(simd, slack, most)) << (i * S::F64_LANES);
+                });
+                bits
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn pick(&mut self, test: impl Fn(&Block) -> u32) {
+        self.picked.clear();
+        for (b, block) in self.blocks.iter().enumerate() {
+            for lane in ones(test(block)) {
+                self.picked.push(b * BLOCK + lane);
+            }
+        }
+    }
+
+    /// Lets every candidate enter, and returns the least lift.
+    #[inline(always)]
+    pub fn release<S: Simd>(&mut self, simd: S) -> f64 {
+        let never = simd.splat_f64s(f64::INFINITY);
+        let mut least = never;
+        for block in &mut self.blocks {
+            for_vectors!(S, block, |i, lift, blur| {
+                vectors_mut::<S>(&mut block.floor)[i] = simd.select_f64s(simd.less_than_f64s(lift, never), blur, never);
+                least = simd.min_f64s(least, lift);
+            });
+        }
+        simd.reduce_min_f64s(least)
+    }
+}

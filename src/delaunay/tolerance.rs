@@ -1,0 +1,45 @@
+//! Every tolerance of the search, with what it is relative to.
+
+/// A query is inside, and a direction is flat, within this share of the data's radius. It is a thousand times
+/// the rounding of a search.
+pub const INSIDE: f64 = 1e-12;
+
+/// The same, in units in the last place of the largest coordinate: what computing a point on an edge may cost.
+pub const INSIDE_ULPS: f64 = 4.0;
+
+/// Weights under this become zero, so that a missing value does not spread through rounding.
+pub const ZERO_WEIGHT: f64 = 1e-12;
+
+/// Slacks within this share of ‖x − z‖² are tied, however exact the coordinates.
+pub const TIE: f64 = 1e-13;
+
+/// Second slacks, which are of order one, are negative only beyond this.
+pub const SECOND_TIE: f64 = 1e-10;
+
+/// A given coordinate is taken as known to this share of its size, so that a rotated or standardised grid still
+/// has its ties and its flat faces.
+pub const INPUT_NOISE: f64 = 2.0 * f64::EPSILON;
+
+/// That noise counts for at most this share of the data's radius, or a huge offset would tie everything.
+pub const MAX_NOISE: f64 = 1e-8;
+
+/// The error of a height above a face, relative to the point's distance from the query.
+pub const ROUNDING: f64 = 32.0 * f64::EPSILON;
+
+/// Data are rotated and whitened once their longest extent is this many times their shortest. Below it the
+/// coordinates are used as given, which keeps them exact, and costs at most three digits.
+pub const MAX_ANISOTROPY: f64 = 1e3;
+
+/// A face whose size is this many times its least height has cost its basis as many digits, and the basis is
+/// computed anew when the face loses a vertex. It also caps how far noise is taken to be magnified by a thin face.
+pub const MAX_CONDITION: f64 = 1e3;
+
+/// With a weight under this, an exchange of vertices may make no progress, and the ball is grown again instead.
+pub const DEGENERATE_WEIGHT: f64 = 1e-9;
+
+/// A point this many times its own noise below a face of the hull may still lie in that face. Generous, since it
+/// only asks for a second search.
+pub const COPLANAR: f64 = 1e4;
+
+/// A query farther than this many radii is moved in along its ray, so that its square does not overflow.
+pub const MAX_REACH: f64 = 1e100;
