@@ -21,6 +21,7 @@
 //! ```
 
 mod batch;
+pub mod crystal;
 mod error;
 mod frame;
 mod index;

@@ -1,6 +1,7 @@
 //! `euclase._core`: converts arrays and errors between Python and the core crate, and decides nothing.
 
 mod covariance;
+mod crystal;
 mod delaunay;
 mod errors;
 mod regression;
@@ -15,5 +16,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     runtime::register(module)?;
     covariance::register(module)?;
     delaunay::register(module)?;
+    crystal::register(module)?;
     regression::register(module)
 }

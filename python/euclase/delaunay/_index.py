@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from euclase import _core
 from euclase._progress import Progress
 from euclase.delaunay._arrays import as_points, as_queries, is_instance
+from euclase.delaunay._crystal import Crystal, crystallize
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -117,6 +118,25 @@ class DelaunayIndex:
         with Progress("Locating", progress) as bar:
             parts = self._native.weight_matrix(table, self.n_jobs, bar)
         return csr_array(parts, shape=(len(table), self.shape[0]))
+
+    def crystallize(self, queries: ArrayLike, depth: int, progress: bool | None = None) -> list[Crystal]:
+        """Find the simplices within `depth` steps across facets from the one that holds each query.
+
+        Parameters
+        ----------
+        queries : array_like, shape (m, d)
+            More leading axes are flattened. A query outside the hull grows from its nearest point there.
+        depth : int
+            A crystal has up to about ``rank ** depth`` simplices, and is refused once it passes a million.
+        progress : bool, optional
+            As in `locate`.
+
+        Returns
+        -------
+        list of Crystal
+            One for each query. That of a query that is not finite is empty.
+        """
+        return crystallize(self._native, as_queries(queries, self.shape[1])[0], depth, self.n_jobs, progress)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.points, self.rescale, self.n_jobs)

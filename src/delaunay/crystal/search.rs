@@ -1,0 +1,165 @@
+//! The breadth-first search over facets.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasherDefault, Hasher};
+
+use super::cloud::Cloud;
+use super::pivot::{Across, Pivot};
+use super::root::Root;
+use super::simplices::{Crystal, Step};
+use super::tableau::Tableau;
+use super::{CrystalError, Growth, MAX_SIMPLICES};
+use crate::delaunay::Location;
+use crate::linalg::random::mix;
+use crate::runtime::Context;
+
+/// The simplices that are expanded between two checks for an interrupt.
+const CHECK_EVERY: usize = 32;
+const NONE: u32 = u32::MAX;
+
+/// The scratch space of a search.
+#[derive(Default)]
+pub struct Search {
+    root: Root,
+    tableau: Tableau,
+    pivot: Pivot,
+    /// A simplex is known by the XOR of its vertices' hashes. Two of a million share one with a chance of 3e-8.
+    seen: HashSet<u64, BuildHasherDefault<Unhashed>>,
+    /// The position among the crystal's vertices of each point, while it is one.
+    positions: Vec<u32>,
+    /// The column of the tableau of each vertex that has entered by a step.
+    columns: Vec<usize>,
+    /// The simplex that is being expanded: its vertices' positions, and its (slot, column)s that are not the root's.
+    corners: Vec<u32>,
+    replaced: Vec<(usize, usize)>,
+}
+
+impl Search {
+    /// Grows `crystal` around `found`. Returns false if that takes points beyond the cloud.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        cloud: &Cloud<'_>,
+        found: &Location,
+        growth: Growth,
+        crystal: &mut Crystal,
+        context: Context,
+    ) -> Result<bool, CrystalError> {
+        self.positions.resize(cloud.points.len(), NONE);
+        crystal.vertices.drain(..).for_each(|point| self.positions[point as usize] = NONE);
+        if !self.root.complete(cloud, found) {
+            return Ok(false);
+        }
+        crystal.vertices.extend(&self.root.vertices);
+        (0..).zip(&crystal.vertices).for_each(|(position, &point)| self.positions[point as usize] = position);
+        crystal.steps.clear();
+        crystal.steps.push(Step::default());
+        crystal.levels.clear();
+        crystal.levels.push((1, crystal.vertices.len()));
+        if crystal.vertices.len() == 1 || !self.tableau.reset(cloud, &self.root) {
+            return Ok(true);
+        }
+        if self.tableau.clearances[cloud.block_count()] <= 0.0 {
+            return Ok(false);
+        }
+        self.columns.resize(crystal.vertices.len(), 0);
+        self.seen.clear();
+        self.seen.insert(crystal.vertices.iter().fold(0, |key, &point| key ^ hash(point)));
+
+        let mut expanded = 0;
+        while crystal.depth() < growth.depth {
+            let known = crystal.steps.len();
+            if crystal.vertices.len() >= growth.enough_vertices || known >= growth.enough_simplices {
+                break;
+            }
+            for simplex in expanded..known {
+                if !self.expand(cloud, simplex, crystal) {
+                    return Ok(false);
+                }
+                if crystal.steps.len() > MAX_SIMPLICES {
+                    return Err(CrystalError::TooLarge { depth: crystal.depth() + 1 });
+                }
+                if simplex % CHECK_EVERY == 0 {
+                    context.check()?;
+                }
+            }
+            if crystal.steps.len() == known {
+                break;
+            }
+            crystal.levels.push((crystal.steps.len(), crystal.vertices.len()));
+            expanded = known;
+        }
+        Ok(true)
+    }
+
+    /// Adds the neighbours of `simplex` that are new.
+    #[inline(always)]
+    fn expand(&mut self, cloud: &Cloud<'_>, simplex: usize, crystal: &mut Crystal) -> bool {
+        self.recall(simplex, crystal);
+        if !self.pivot.reset(&self.tableau, &self.replaced) {
+            return true;
+        }
+        let key = self.corners.iter().fold(0, |key, &corner| key ^ hash(crystal.vertices[corner as usize]));
+        let to_parent = (simplex > 0).then_some(crystal.steps[simplex].slot);
+        for (slot, &leaving) in (0..).zip(&self.corners).filter(|&(slot, _)| Some(slot) != to_parent) {
+            let column = match self.pivot.across(&mut self.tableau, cloud, slot as usize) {
+                Across::Column(column) => column,
+                Across::Hull => continue,
+                Across::Unknown => return false,
+            };
+            let point = self.tableau.point(column);
+            let entering = &mut self.positions[point as usize];
+            // Only the rounding of an extremely thin simplex can put its own vertex beyond a facet.
+            if self.corners.contains(entering)
+                || !self.seen.insert(key ^ hash(crystal.vertices[leaving as usize]) ^ hash(point))
+            {
+                continue;
+            }
+            if *entering == NONE {
+                *entering = crystal.vertices.len() as u32;
+                crystal.vertices.push(point);
+                self.columns.push(column);
+            }
+            self.columns[*entering as usize] = column;
+            crystal.steps.push(Step { parent: simplex as u32, slot, leaving, entering: *entering });
+        }
+        true
+    }
+
+    /// Reads the vertices of `simplex` off the steps that led to it, the latest first.
+    #[inline(always)]
+    fn recall(&mut self, mut simplex: usize, crystal: &Crystal) {
+        self.corners.clear();
+        self.corners.extend(0..crystal.corners() as u32);
+        self.replaced.clear();
+        while simplex > 0 && self.replaced.len() < self.corners.len() {
+            let step = crystal.steps[simplex];
+            if self.replaced.iter().all(|&(slot, _)| slot != step.slot as usize) {
+                self.replaced.push((step.slot as usize, self.columns[step.entering as usize]));
+                self.corners[step.slot as usize] = step.entering;
+            }
+            simplex = step.parent as usize;
+        }
+    }
+}
+
+#[inline(always)]
+fn hash(point: u32) -> u64 {
+    mix(point.into())
+}
+
+/// Uses keys as they are, since they are hashes already.
+#[derive(Default)]
+struct Unhashed(u64);
+
+impl Hasher for Unhashed {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.try_into().map_or(0, u64::from_ne_bytes);
+    }
+
+    #[inline(always)]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
