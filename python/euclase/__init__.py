@@ -10,10 +10,12 @@ from euclase._core import (
     NotPositiveDefiniteError,
     __version__,
 )
+from euclase.covariance import CompressedCovariance, ShrinkageWarning, compress, compress_samples, load
 from euclase.delaunay import DelaunayIndex, DelaunayInterpolator, OutsideHullError, OutsideHullWarning, griddata
 
 __all__ = [
     "BudgetError",
+    "CompressedCovariance",
     "DelaunayIndex",
     "DelaunayInterpolator",
     "EuclaseError",
@@ -23,6 +25,10 @@ __all__ = [
     "NotPositiveDefiniteError",
     "OutsideHullError",
     "OutsideHullWarning",
+    "ShrinkageWarning",
     "__version__",
+    "compress",
+    "compress_samples",
     "griddata",
+    "load",
 ]

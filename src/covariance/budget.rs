@@ -1,7 +1,26 @@
 //! Budgets, and how one is shared among independent groups of variables.
+//!
+//! The best share gives every group the same loss saved per byte at the margin. So each group's prices are reduced
+//! to their lower convex hull, and the steps along all hulls are bought in order of value.
+
+use serde::{Deserialize, Serialize};
+
+/// A loss below this many nats a variable is worth no bytes, and cannot be asked for.
+pub const NEGLIGIBLE_LOSS: f64 = 1e-9;
+
+/// What a whole model may spend.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Budget {
+    /// 8p² over the size of the file is at least this.
+    Ratio(f64),
+    /// The file has at most this many bytes.
+    MaxBytes(u64),
+    /// The loss is at most this many nats, in about the smallest file.
+    MaxKl(f64),
+}
 
 /// What one group of variables may spend.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Allowance {
     /// Lose the least within this many bytes.
     Bytes(u64),
@@ -10,10 +29,103 @@ pub enum Allowance {
 }
 
 /// One way to store a group.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Price {
     /// Its size.
     pub bytes: u64,
     /// Its loss, in nats.
     pub kl: f64,
+}
+
+impl Allowance {
+    /// The bytes or the nats allowed.
+    pub fn amount(self) -> f64 {
+        match self {
+            Self::Bytes(bytes) => bytes as f64,
+            Self::Kl(kl) => kl,
+        }
+    }
+
+    /// The bytes or the nats that `price` takes.
+    pub fn measure(self, price: Price) -> f64 {
+        match self {
+            Self::Bytes(_) => price.bytes as f64,
+            Self::Kl(_) => price.kl,
+        }
+    }
+
+    /// Whether `price` is within the allowance.
+    pub fn admits(self, price: Price) -> bool {
+        self.measure(price) <= self.amount()
+    }
+
+    /// Orders ways to store `size` variables, best first. Those past the allowance come last.
+    pub(super) fn rank(self, price: Price, size: usize) -> (f64, f64, u64) {
+        let excess = (self.measure(price) - self.amount()).max(0.0);
+        match self {
+            Self::Bytes(_) => (excess, price.kl.max(0.5 * NEGLIGIBLE_LOSS * size as f64), price.bytes),
+            Self::Kl(_) => (excess, 0.0, price.bytes),
+        }
+    }
+
+    /// Shares the allowance among groups of `sizes` variables, given the `prices` of each, which start at no bytes.
+    pub fn share(self, prices: Vec<Vec<Price>>, sizes: &[usize]) -> Vec<Self> {
+        let hulls: Vec<Vec<Price>> = prices.into_iter().map(lower_hull).collect();
+        let mut steps: Vec<(f64, usize, usize)> = Vec::new();
+        for (group, hull) in hulls.iter().enumerate() {
+            steps.extend(hull.windows(2).zip(1..).map(|(pair, end)| (value(pair[0], pair[1]), group, end)));
+        }
+        steps.sort_by(|a, b| b.0.total_cmp(&a.0));
+
+        // Each group keeps a little loss in hand, since even an exact factor is rounded.
+        let in_hand = |size: usize| 0.45 * NEGLIGIBLE_LOSS * size as f64;
+        let mut bought = vec![0; hulls.len()];
+        let mut left = self.amount() - hulls.iter().map(|hull| self.measure(hull[0])).sum::<f64>();
+        if let Self::Kl(_) = self {
+            left -= in_hand(sizes.iter().sum());
+        }
+        let mut marginal = None;
+        for (_, group, end) in steps {
+            let cost = self.measure(hulls[group][end]) - self.measure(hulls[group][end - 1]);
+            let wanted = if let Self::Kl(_) = self { left < 0.0 } else { cost <= left };
+            if wanted && bought[group] == end - 1 {
+                (bought[group], left) = (end, left - cost);
+                marginal = if let Self::Kl(_) = self { Some(group) } else { marginal };
+            } else if let Self::Bytes(_) = self {
+                marginal.get_or_insert(group);
+            }
+        }
+
+        // What is left goes to the group whose step was split, or else to the largest.
+        let marginal = marginal.or_else(|| (0..sizes.len()).max_by_key(|&group| sizes[group]));
+        let allowance = |(group, hull): (usize, &Vec<Price>)| {
+            let amount = self.measure(hull[bought[group]]) + if Some(group) == marginal { left.max(0.0) } else { 0.0 };
+            match self {
+                Self::Bytes(_) => Self::Bytes(amount as u64),
+                Self::Kl(_) => Self::Kl(amount + in_hand(sizes[group])),
+            }
+        };
+        hulls.iter().enumerate().map(allowance).collect()
+    }
+}
+
+/// The loss saved for each byte in going from `cheap` to `dear`.
+fn value(cheap: Price, dear: Price) -> f64 {
+    (cheap.kl - dear.kl) / (dear.bytes - cheap.bytes) as f64
+}
+
+fn lower_hull(mut prices: Vec<Price>) -> Vec<Price> {
+    prices.sort_by(|a, b| a.bytes.cmp(&b.bytes).then(a.kl.total_cmp(&b.kl)));
+    let mut hull: Vec<Price> = Vec::new();
+    for price in prices {
+        if hull.last().is_none_or(|last| price.kl < last.kl) {
+            while let [.., a, b] = hull[..]
+                && value(a, b) <= value(b, price)
+            {
+                hull.pop();
+            }
+            hull.push(price);
+        }
+    }
+    hull
 }

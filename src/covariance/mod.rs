@@ -1,7 +1,42 @@
 //! Covariance compression.
+//!
+//! Correlations from an [`input`] go through the [`stages`]. Each connected group is factored exactly, and then
+//! either rounded to a [`lattice`] or cut by a [`partition`]. Its blocks are written by a [`codec`] into a [`file`](mod@file),
+//! and a [`Model`] is that file, decoded.
+//!
+//! ```
+//! use euclase::covariance::input::DenseMatrix;
+//! use euclase::covariance::{Budget, Model, Options, Transform, compress};
+//! use euclase::runtime::{Context, Workspace};
+//! use faer::Mat;
+//!
+//! let cov = Mat::from_fn(300, 300, |i, j| 0.9f64.powi(i.abs_diff(j) as i32));
+//! let (input, context) = (DenseMatrix::new(cov.as_ref())?, Context::default());
+//! let model = compress(&input, Budget::Ratio(50.0), &Options::default(), &Workspace::default(), context)?.model;
+//! assert!(model.as_bytes().len() <= 8 * 300 * 300 / 50);
+//! assert!(model.report().record.kl.is_some_and(|kl| kl < 0.01));
+//!
+//! let loaded = Model::from_bytes(model.as_bytes().to_vec(), context)?;
+//! let (x, mut solved) = (Mat::full(1, 300, 1.0), Mat::zeros(1, 300));
+//! loaded.transform(Transform::Solve, x.as_ref(), solved.as_mut(), context)?;
+//! # Ok::<(), euclase::covariance::Error>(())
+//! ```
 
 pub mod budget;
+pub mod codec;
+pub mod coding;
 mod error;
+pub mod exact;
+pub mod factor;
+pub mod file;
+pub mod input;
+pub mod lattice;
+mod loss;
+mod model;
 pub mod partition;
+pub mod stages;
 
-pub use error::Error;
+pub use budget::Budget;
+pub use error::{Error, Fault, FileError, Variable};
+pub use model::{Model, Report, Transform};
+pub use stages::{Compression, Method, Options, compress};

@@ -3,6 +3,7 @@
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::simd::vectorized;
+use crate::runtime::{Context, Interrupted};
 
 /// Independent partial sums in a dot product: enough to hide the latency of the widest multiply-add.
 const PARTIAL_SUMS: usize = 32;
@@ -78,4 +79,48 @@ pub fn scale_rows(rows: &mut [f64], width: usize, factors: impl IntoIterator<Ite
             }
         },
     );
+}
+
+/// Whether every number is zero.
+pub fn is_zero(numbers: &[f64]) -> bool {
+    numbers.chunks(64).all(|part| part.iter().fold(0, |bits, x| bits | x.to_bits() << 1) == 0)
+}
+
+/// The inner products of the rows of `rows`, which has `length` columns, as a square row-major matrix.
+pub fn gram(rows: &[f64], length: usize, context: Context) -> Result<Vec<f64>, Interrupted> {
+    const STRIP: usize = 64;
+    let (count, all) = (rows.len() / length, matrix(rows, length));
+    let mut products = vec![0.0; count * count];
+    context.for_each(products.chunks_mut(STRIP * count).zip(rows.chunks(STRIP * length)), |(out, strip)| {
+        add_product(matrix_mut(out, count), 1.0, matrix(strip, length), all.transpose());
+    })?;
+    Ok(products)
+}
+
+/// The sum of squares of each column of `rows`, which has `width` of them.
+pub fn column_squares(rows: &[f64], width: usize) -> Vec<f64> {
+    let mut sums = vec![0.0; width];
+    vectorized(
+        #[inline(always)]
+        || rows.chunks_exact(width).for_each(|row| sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x * x)),
+    );
+    sums
+}
+
+/// Copies the lower triangle of a square matrix over its upper one.
+pub fn mirror_lower<T: Copy + Send + Sync>(square: MatMut<'_, T>, context: Context) -> Result<(), Interrupted> {
+    const STRIP: usize = 16;
+    let (mut rest, mut strips) = (square, Vec::new());
+    while rest.nrows() > 0 {
+        let side = STRIP.min(rest.nrows());
+        let (mut corner, right, below, inner) = rest.split_at_mut(side, side);
+        (0..side).for_each(|row| (0..row).for_each(|column| corner[(column, row)] = corner[(row, column)]));
+        strips.push((right, below));
+        rest = inner;
+    }
+    context.for_each(strips, |(mut right, below)| {
+        for column in 0..right.ncols() {
+            (0..right.nrows()).for_each(|row| right[(row, column)] = below[(column, row)]);
+        }
+    })
 }

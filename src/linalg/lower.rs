@@ -6,10 +6,14 @@
 
 use std::ops::Range;
 
+use super::dense::is_zero;
 use crate::runtime::{Context, Interrupted};
 
 /// The side of a tile. A column within one fits a byte, and a tile of `f64` fits the L2 cache.
 pub const TILE: usize = 256;
+
+/// One vector through this many tile rows is done before another thread would wake.
+const SERIAL_TILES: usize = 4;
 
 /// The rows, or columns, of tile `tile` of a matrix of order `order`.
 pub fn span(tile: usize, order: usize) -> Range<usize> {
@@ -46,6 +50,11 @@ pub trait Lower: Sync {
     /// The number of rows.
     fn order(&self) -> usize;
 
+    /// Whether there are no tiles below the diagonal ones.
+    fn is_block_diagonal(&self) -> bool {
+        self.order() <= TILE
+    }
+
     /// `y += alpha · T x`, with T the tile at `(row, column)` below the diagonal, or its transpose.
     fn add_tile(&self, at: (usize, usize), transposed: bool, alpha: f64, x: &[f64], y: &mut [f64], width: usize);
 
@@ -54,13 +63,12 @@ pub trait Lower: Sync {
 
     /// Applies the matrix to a panel in place. Only multiplication uses more than one thread.
     fn apply(&self, op: Op, panel: &mut [f64], width: usize, context: Context) -> Result<(), Interrupted> {
-        let tiles = self.order().div_ceil(TILE);
-        if tiles == 1 {
-            self.apply_diagonal(0, op, panel, width);
+        let (tiles, stride) = (self.order().div_ceil(TILE), TILE * width);
+        if self.is_block_diagonal() {
+            panel.chunks_mut(stride).enumerate().for_each(|(tile, part)| self.apply_diagonal(tile, op, part, width));
             return Ok(());
         }
-        let stride = TILE * width;
-        let mut live: Vec<bool> = panel.chunks(stride).map(|part| part.iter().any(|&x| x != 0.0)).collect();
+        let mut live: Vec<bool> = panel.chunks(stride).map(|part| !is_zero(part)).collect();
         // Brings `y`, the part at `target`, up to date from the live parts of `others`, which begins at `first`.
         let update = |target: usize, y: &mut [f64], first: usize, others: &[f64], live: &[bool]| {
             let mut touched = live[target];
@@ -77,7 +85,7 @@ pub trait Lower: Sync {
             }
             touched
         };
-        if !op.inverse && context.threads() > 1 {
+        if !op.inverse && context.threads() > 1 && tiles * width > SERIAL_TILES {
             let input = panel.to_vec();
             return context.for_each(panel.chunks_mut(stride).enumerate(), |(target, y)| {
                 let (before, after) = (&input[..target * stride], &input[target * stride + y.len()..]);

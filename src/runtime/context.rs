@@ -39,6 +39,11 @@ impl<'a> Context<'a> {
         Self { threads: 1, ..self }
     }
 
+    /// The same, on no more than `threads` threads.
+    pub fn at_most(self, threads: usize) -> Self {
+        Self { threads: self.threads.min(threads).max(1), ..self }
+    }
+
     /// How many threads a loop may use.
     pub fn threads(self) -> usize {
         self.threads

@@ -11,22 +11,31 @@ pub type Mapping = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
 
 /// A place for arrays that do not fit in memory.
 pub trait Disk: Sync {
+    /// The bytes that scratch files may still take.
+    fn free(&self) -> std::io::Result<u64>;
+
     /// Maps a new scratch file, which disappears with the mapping or the process.
     fn map(&self, bytes: usize) -> std::io::Result<Mapping>;
 }
 
-/// An array could be placed neither in memory nor on disk.
+/// The work does not fit.
 #[derive(Debug, thiserror::Error)]
-#[error("no room for a workspace of {bytes} bytes: {cause}")]
-pub struct NoRoom {
-    /// The size of the array.
-    pub bytes: usize,
-    /// What stood in the way.
-    pub cause: String,
+#[allow(missing_docs)]
+pub enum NoRoom {
+    /// What cannot go to disk is already over the limit.
+    #[error("memory_limit is {limit} bytes, and this needs at least {needed}: raise it, or set max_block")]
+    Memory { needed: usize, limit: usize },
+    /// The rest does not fit on the disk.
+    #[error("scratch_dir has {free} bytes free, and this needs {needed}: choose another, or set max_block")]
+    Disk { needed: usize, free: u64 },
+    /// The system refused.
+    #[error("cannot make room for {needed} bytes of workspace: {cause}")]
+    Refused { needed: usize, cause: std::io::Error },
 }
 
 /// Hands out arrays, and counts those in memory against a limit.
 pub struct Workspace<'a> {
+    limit: usize,
     free: AtomicUsize,
     disk: Option<&'a dyn Disk>,
 }
@@ -40,22 +49,37 @@ impl Default for Workspace<'_> {
 impl<'a> Workspace<'a> {
     /// A workspace that keeps at most `limit` bytes in memory.
     pub fn new(limit: usize, disk: Option<&'a dyn Disk>) -> Self {
-        Self { free: AtomicUsize::new(limit), disk }
+        Self { limit, free: AtomicUsize::new(limit), disk }
+    }
+
+    /// The bytes that are left under the limit.
+    pub fn free(&self) -> usize {
+        self.free.load(Relaxed)
+    }
+
+    /// Counts `bytes` that the caller keeps in memory itself, for as long as the lease lives.
+    pub fn reserve(&self, bytes: usize) -> Result<Lease<'_>, NoRoom> {
+        match self.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes)) {
+            Ok(_) => Ok(Lease(&self.free, bytes)),
+            Err(free) => Err(NoRoom::Memory { needed: (self.limit - free).saturating_add(bytes), limit: self.limit }),
+        }
+    }
+
+    /// Fails unless arrays of `needed` bytes in all would fit, in memory or on disk.
+    pub fn require(&self, needed: usize) -> Result<(), NoRoom> {
+        let Err(over_limit) = self.reserve(needed) else { return Ok(()) };
+        let free = self.disk.ok_or(over_limit)?.free().map_err(|cause| NoRoom::Refused { needed, cause })?;
+        if needed as u64 <= free { Ok(()) } else { Err(NoRoom::Disk { needed, free }) }
     }
 
     /// An array of `len` zeros, aligned to a cache line.
     pub fn zeros(&self, len: usize) -> Result<Buffer<'_>, NoRoom> {
-        let bytes = len.saturating_mul(size_of::<f64>());
-        let no_room = |cause: String| NoRoom { bytes, cause };
-        if self.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes)).is_ok() {
-            let lease = Lease(&self.free, bytes);
-            let storage = Storage::memory(len).map_err(|error| no_room(error.to_string()))?;
-            return Ok(Buffer { storage, _lease: Some(lease) });
-        }
-        let disk =
-            self.disk.ok_or_else(|| no_room("it is past the memory limit, and there is no scratch disk".into()))?;
-        let mapping = disk.map(bytes).map_err(|error| no_room(error.to_string()))?;
-        Ok(Buffer { storage: Storage::Mapped(mapping), _lease: None })
+        let needed = len.saturating_mul(size_of::<f64>());
+        let (storage, lease) = match self.reserve(needed) {
+            Ok(lease) => (Storage::memory(len), Some(lease)),
+            Err(over_limit) => (self.disk.ok_or(over_limit)?.map(needed).map(Storage::Mapped), None),
+        };
+        Ok(Buffer { storage: storage.map_err(|cause| NoRoom::Refused { needed, cause })?, _lease: lease })
     }
 }
 
@@ -65,7 +89,8 @@ pub struct Buffer<'a> {
     _lease: Option<Lease<'a>>,
 }
 
-struct Lease<'a>(&'a AtomicUsize, usize);
+/// Memory that is counted against a limit until this is dropped.
+pub struct Lease<'a>(&'a AtomicUsize, usize);
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {

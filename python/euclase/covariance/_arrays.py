@@ -1,0 +1,48 @@
+"""From whatever holds numbers to an array of floats."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from euclase._core import InputError
+
+Floats = NDArray[np.float64]
+
+
+def is_pandas(value: object) -> bool:
+    """Whether this is a Series or a DataFrame. It cannot be unless pandas has been imported."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
+
+
+def is_sparse(value: object) -> bool:
+    """Whether this is a SciPy sparse array or matrix."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(value)
+
+
+def check_real(dtype: np.dtype[Any], name: str) -> None:
+    """Refuses what a cast to float would misread: complex numbers, text and dates."""
+    if dtype.kind not in "biufO":
+        raise InputError(f"{name} has dtype {dtype}, and must hold real numbers")
+
+
+def as_floats(value: Any, name: str, dtype: Any = np.float64) -> NDArray[Any]:
+    """An aligned array of `dtype`, which is `value` itself where possible. Missing entries become NaN."""
+    if type(value) is np.ndarray and value.dtype == dtype and value.flags.aligned:
+        return value
+    try:
+        if is_pandas(value):
+            for column in value.dtypes if value.ndim == 2 else [value.dtype]:
+                check_real(column, name)
+            value = value.to_numpy(dtype=dtype, na_value=np.nan)
+        array = np.asanyarray(value.toarray() if is_sparse(value) else value)
+        check_real(array.dtype, name)
+        array = array.astype(dtype, copy=not array.flags.aligned)
+    except InputError:
+        raise
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from error
+    return np.asarray(array.filled(np.nan) if hasattr(array, "mask") else array)

@@ -1,0 +1,38 @@
+"""A model as a `scipy.stats.Covariance`. Importing this imports `scipy.stats`, so it is done on demand."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import stats
+
+from euclase.covariance._arrays import Floats
+
+
+class ModelCovariance(stats.Covariance):  # type: ignore[misc]
+    """Whitens and colours through the model. Only `covariance` forms the dense matrix."""
+
+    def __init__(
+        self,
+        transform: Callable[[str, Floats], Floats],
+        to_dense: Callable[[], Floats],
+        shape: tuple[int, int],
+        rank: int,
+        logdet: float,
+    ) -> None:
+        self._transform, self._to_dense = transform, to_dense
+        self._shape, self._rank, self._log_pdet = shape, np.int64(rank), np.float64(logdet)
+        self._allow_singular = rank < shape[0]
+
+    @property
+    def _covariance(self) -> Floats:
+        return self._to_dense()
+
+    def _whiten(self, x: Floats) -> Floats:
+        return self._transform("whiten", x)
+
+    def _colorize(self, x: Floats) -> Floats:
+        return self._transform("colour", x)
+
+    def _support_mask(self, x: Floats) -> np.typing.NDArray[np.bool_]:
+        """Constant variables are ignored, as in the model's own scores."""
+        return np.ones(np.shape(x)[:-1], dtype=bool)

@@ -1,0 +1,122 @@
+//! Which directions are worth storing, and how precisely.
+//!
+//! If the whitened truth has variance λ along a direction, storing that gains ½(λ − 1 − log λ). Rounding it with a
+//! relative squared error ε² gives back about ε²(λ − 1)²/2λ, and takes about ½·log₂(1/ε²) + ¼ bits a variable.
+//! Both are weighed at a *price*, in nats a byte.
+
+use std::f64::consts::LN_2;
+
+use crate::covariance::Error;
+use crate::covariance::budget::Price;
+use crate::covariance::codec::lattice::{directions_part, encode_directions, most_directions};
+use crate::covariance::factor::{Directions, Factor, Root};
+use crate::covariance::loss::explore;
+use crate::linalg::lanczos::Lanczos;
+use crate::linalg::lower::Op;
+use crate::runtime::{Context, Interrupted};
+
+/// Lanczos starts with this many steps, and takes [`STEPS_EACH`] more for each direction that pays, up to a limit.
+const FIRST_STEPS: usize = 12;
+const STEPS_EACH: usize = 3;
+pub const MOST_STEPS: usize = 192;
+/// Bounds on ε². Coarser directions would overlap, and finer ones are below `f64`'s precision.
+const ERRORS: (f64, f64) = (1e-28, 0.2);
+
+/// What storing one direction would come to.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// ε².
+    error: f64,
+    /// Its size, and the loss from its rounding.
+    pub cost: Price,
+}
+
+impl Plan {
+    /// The best plan for a direction of `order` variables with this `variance`, unless that is not to store it.
+    pub fn new(variance: f64, order: usize, price: f64) -> Option<Self> {
+        let (gain, weight) = (0.5 * (variance - 1.0 - variance.ln()), 0.5 * (variance - 1.0).powi(2) / variance);
+        let error = (price * order as f64 / (16.0 * LN_2 * weight)).clamp(ERRORS.0, ERRORS.1);
+        let bytes = order as f64 * (0.25 - 0.5 * error.log2()) / 8.0 + 8.0;
+        let cost = Price { bytes: bytes as u64, kl: weight * error };
+        (gain > cost.kl + price * bytes).then_some(Self { error, cost })
+    }
+}
+
+/// The extreme eigenvectors of the truth as whitened by `factor`, as far as they pay at `price`.
+pub fn find(factor: &Factor, truth: &dyn Root, price: f64, context: Context) -> Result<Directions, Interrupted> {
+    let p = factor.order();
+    let (mut lanczos, mut wanted) = (Lanczos::new(p, None, &[]), FIRST_STEPS);
+    loop {
+        let more = wanted - lanczos.steps();
+        explore(&mut lanczos, more, factor, truth, context)?;
+        let values = lanczos.ritz().into_iter().map(|ritz| ritz.value).enumerate();
+        let mut paying: Vec<_> = values.filter(|&(_, value)| Plan::new(value, p, price).is_some()).collect();
+        wanted = (FIRST_STEPS + STEPS_EACH * paying.len()).min(MOST_STEPS);
+        if wanted <= lanczos.steps() || lanczos.is_complete() {
+            paying.sort_by(|a, b| b.1.ln().abs().total_cmp(&a.1.ln().abs()));
+            let (chosen, variances): (Vec<_>, _) = paying.into_iter().unzip();
+            return Ok(Directions { vectors: lanczos.vectors(chosen).concat(), variances });
+        }
+    }
+}
+
+/// Directions as integers, with their coded stream.
+pub struct Quantized {
+    integers: Vec<f64>,
+    stream: Vec<u8>,
+    order: usize,
+}
+
+impl Quantized {
+    /// Rounds those of `directions`, of length `order`, that pay at `price`.
+    pub fn new(directions: &Directions, order: usize, price: f64) -> Self {
+        let mut integers = Vec::new();
+        for (vector, &variance) in directions.vectors.chunks(order).zip(&directions.variances) {
+            if let Some(plan) = Plan::new(variance, order, price) {
+                let scale = (order as f64 / (12.0 * plan.error)).sqrt();
+                integers.extend(vector.iter().map(|x| (x * scale).round()));
+            }
+        }
+        Self::code(integers, order)
+    }
+
+    fn code(mut integers: Vec<f64>, order: usize) -> Self {
+        loop {
+            let stream = encode_directions(&mut integers, order);
+            let most = most_directions(stream.len(), order) * order;
+            if integers.len() <= most {
+                return Self { integers, stream, order };
+            }
+            integers.truncate(most);
+        }
+    }
+
+    /// The size of their part of the payload.
+    pub fn bytes(&self) -> usize {
+        directions_part(&vec![1.0; self.integers.len() / self.order], &self.stream).len()
+    }
+
+    /// Gives these directions to `factor`, which has none, each with the variance that `truth` has along it.
+    /// Returns their part of the payload.
+    pub fn install(mut self, factor: &mut Factor, truth: &dyn Root, context: Context) -> Result<Vec<u8>, Error> {
+        let mut directions = loop {
+            match Directions::orthonormal(self.integers.clone(), self.order, context) {
+                Err(Error::Singular { rank, .. }) => {
+                    self = Self::code(self.integers[..rank * self.order].into(), self.order)
+                }
+                directions => break directions?,
+            }
+        };
+        let count = directions.variances.len();
+        if count > 0 {
+            let mut panel = directions.panel();
+            factor.apply(Op::SOLVE_T, &mut panel, count, context)?;
+            truth.apply(Op::MULTIPLY_T, &mut panel, count, context)?;
+            let stored = |variance: f64| f64::from((variance as f32).clamp(f32::MIN_POSITIVE, f32::MAX));
+            directions.variances =
+                crate::linalg::dense::column_squares(&panel, count).into_iter().map(stored).collect();
+        }
+        factor.directions = directions;
+        Ok(directions_part(&factor.directions.variances, &self.stream))
+    }
+}
