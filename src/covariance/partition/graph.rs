@@ -10,7 +10,6 @@ const TASK_ROWS: usize = 64;
 pub(super) type Link = (usize, f64);
 
 /// An undirected graph with positive weights, as each node's links.
-#[derive(Clone)]
 pub(super) struct Graph {
     pub links: Vec<Vec<Link>>,
 }
@@ -30,10 +29,9 @@ impl Graph {
         Self { links }
     }
 
-    /// Joins each row i of A to the `count` columns j with the largest A[i,j]² / (A[i,i] A[j,j]), which is the weight.
-    pub fn strongest(matrix: &dyn Symmetric, count: usize, context: Context) -> Result<Self, Interrupted> {
-        let all: Vec<usize> = (0..matrix.order()).collect();
-        let scale: Vec<f64> = all.iter().map(|&i| matrix.diagonal(i).recip()).collect();
+    /// Joins each variable to the `count` that it is most correlated with, by an edge of weight r².
+    pub fn strongest(correlations: &dyn Symmetric, count: usize, context: Context) -> Result<Self, Interrupted> {
+        let all: Vec<usize> = (0..correlations.order()).collect();
         // Keeps the strongest, and returns the weight that a newcomer must beat.
         let prune = |links: &mut Vec<Link>| {
             let bar = links.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0))).1.1;
@@ -43,10 +41,10 @@ impl Graph {
         let edges = context.map(all.chunks(TASK_ROWS), |rows| {
             let (mut entries, mut links, mut edges) = (vec![0.0; all.len()], Vec::new(), Vec::new());
             for &i in rows {
-                matrix.read(i, &all, &mut entries);
+                correlations.read(i, &all, &mut entries);
                 entries[i] = 0.0;
                 let mut bar = 0.0;
-                for (j, weight) in entries.iter().zip(&scale).map(|(entry, scale)| entry * entry * scale).enumerate() {
+                for (j, weight) in entries.iter().map(|r| r * r).enumerate() {
                     if weight > bar {
                         links.push((j, weight));
                         bar = if links.len() > 3 * count { prune(&mut links) } else { bar };
@@ -55,7 +53,7 @@ impl Graph {
                 if links.len() > count {
                     prune(&mut links);
                 }
-                edges.extend(links.drain(..).map(|(j, weight)| (i, j, weight * scale[i])));
+                edges.extend(links.drain(..).map(|(j, weight)| (i, j, weight)));
             }
             Ok::<_, Interrupted>(edges)
         })?;
@@ -66,25 +64,31 @@ impl Graph {
 /// Adds up weights by a small integer key, in time that does not depend on the range of the keys.
 pub(super) struct Tally {
     sums: Vec<f64>,
+    /// The first `count` are those with a sum.
     keys: Vec<usize>,
+    count: usize,
 }
 
 impl Tally {
     pub fn new(keys: usize) -> Self {
-        Self { sums: vec![0.0; keys], keys: Vec::new() }
+        Self { sums: vec![0.0; keys], keys: vec![0; keys + 1], count: 0 }
     }
 
-    /// Adds a positive weight.
-    #[inline]
-    pub fn add(&mut self, key: usize, weight: f64) {
-        if self.sums[key] == 0.0 {
-            self.keys.push(key);
+    /// Adds the weight of each link to the key that `keys` gives its node.
+    pub fn add(&mut self, links: &[Link], keys: &[usize]) {
+        let (sums, seen, mut count) = (&mut self.sums[..], &mut self.keys[..], self.count);
+        for &(node, weight) in links {
+            // Whether a key is new cannot be predicted, so there is no branch on it.
+            let key = keys[node];
+            seen[count] = key;
+            count += usize::from(sums[key] == 0.0);
+            sums[key] += weight;
         }
-        self.sums[key] += weight;
+        self.count = count;
     }
 
     /// The sums, in the order of first appearance. Running through them empties the tally.
     pub fn drain(&mut self) -> impl Iterator<Item = Link> {
-        self.keys.drain(..).map(|key| (key, std::mem::take(&mut self.sums[key])))
+        self.keys[..std::mem::take(&mut self.count)].iter().map(|&key| (key, std::mem::take(&mut self.sums[key])))
     }
 }

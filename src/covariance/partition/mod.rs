@@ -6,11 +6,12 @@
 mod blocks;
 mod graph;
 mod group;
-mod inverse;
 mod spectral;
+mod split;
 
 use self::group::Group;
-pub use self::spectral::Laplacian;
+pub use self::spectral::{Laplacian, cut_losses, fiedler_order};
+pub use self::split::split;
 use super::Error;
 use super::budget::{Allowance, Price};
 use crate::linalg::symmetric::Symmetric;
@@ -63,7 +64,7 @@ impl Method {
 
     /// About how far [`Self::partition`] advances its context for `p` variables. The true work depends on the data.
     pub fn flops(self, p: usize) -> u64 {
-        let choleskys = if self == Self::Blocks { 8 } else { 20 };
+        let choleskys = if self == Self::Blocks { 2 } else { 9 };
         (p as u64).saturating_pow(3).saturating_mul(choleskys) / 3
     }
 }

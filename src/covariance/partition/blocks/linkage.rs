@@ -1,10 +1,14 @@
 //! An order of the variables in which related ones are near: the leaves of an average-linkage dendrogram.
 //!
-//! Two clusters are as similar as the mean weight between them, with missing edges at zero. Following nearest
+//! Two clusters are as similar as the mean r² between them, with all but the strongest at zero. Following nearest
 //! neighbours until two are each other's finds the merges of the greedy algorithm without a heap.
 
 use crate::covariance::partition::graph::{Graph, Tally};
-use crate::runtime::{Context, Interrupted};
+use crate::covariance::partition::group::Group;
+use crate::runtime::Interrupted;
+
+/// The strongest correlations of each variable that count.
+const LINKS: usize = 32;
 
 /// The leaves of a dendrogram.
 pub(super) struct Leaves {
@@ -13,20 +17,22 @@ pub(super) struct Leaves {
     pub bonds: Vec<f64>,
 }
 
-pub(super) fn leaves(graph: Graph, context: Context) -> Result<Leaves, Interrupted> {
-    let (mut links, p) = (graph.links.clone(), graph.links.len());
+pub(super) fn leaves(group: &Group) -> Result<Leaves, Interrupted> {
+    let mut links = Graph::strongest(group, LINKS, group.context)?.links;
+    let p = links.len();
     // A cluster goes by the name of one of its members.
     let mut cluster: Vec<usize> = (0..p).collect();
     let mut members: Vec<Vec<usize>> = (0..p).map(|variable| vec![variable]).collect();
     let (mut bonds, mut tally, mut chain) = (vec![0.0; p], Tally::new(p), Vec::new());
     for seed in 0..p {
         loop {
-            context.check()?;
+            group.context.check()?;
             if chain.is_empty() {
                 chain.push(cluster[seed]);
             }
             let (own, previous) = (chain[chain.len() - 1], chain.len().checked_sub(2).map(|at| chain[at]));
-            links[own].drain(..).for_each(|(other, weight)| tally.add(cluster[other], weight));
+            tally.add(&links[own], &cluster);
+            links[own].clear();
             links[own].extend(tally.drain().filter(|link| link.0 != own));
             let similarities = links[own].iter().map(|&(other, weight)| (other, weight / members[other].len() as f64));
             let Some((nearest, similarity)) = similarities.reduce(|a, b| if b.1 > a.1 { b } else { a }) else {

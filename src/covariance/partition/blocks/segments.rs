@@ -1,8 +1,8 @@
 //! The best division of an order into segments, by dynamic programming on KL + rate · bytes.
 //!
 //! One Cholesky factorization from a start prices every segment that begins there. Any variable may start a short
-//! segment, but of each w in a row only the one most weakly bound to its predecessor may start one of `reach` · w.
-//! With segments of at most m, the table then costs O(reach · pm²) in place of O(pm³).
+//! segment, but of each w in a row only the one most weakly bound to its predecessor may start one of 4w.
+//! With segments of at most m, the table then costs O(pm²) in place of O(pm³).
 
 use super::RIDGE;
 use super::linkage::Leaves;
@@ -12,6 +12,8 @@ use crate::covariance::partition::group::{Group, leading_log_determinants};
 use crate::covariance::partition::{admits, block_bytes, objective};
 use crate::linalg::cholesky::Pivoting;
 
+/// The longest segment that any variable may start.
+const REACH: usize = 4;
 /// The range of rates, in nats a byte. At the first only rounding is given up, and at the last everything.
 pub(super) const RATES: (f64, f64) = (1e-18, 1e2);
 /// Bisection stops once its two rates are within this factor.
@@ -25,14 +27,14 @@ pub(super) struct Segments<'a> {
 }
 
 impl<'a> Segments<'a> {
-    pub fn new(group: &'a Group, leaves: &Leaves, reach: usize, longest: usize) -> Result<Self, Error> {
+    pub fn new(group: &'a Group, leaves: &Leaves, longest: usize) -> Result<Self, Error> {
         let (p, bonds) = (leaves.order.len(), &leaves.bonds);
-        let (mut lengths, mut window) = (vec![reach; p], 1);
-        while reach * window < longest.min(p) {
+        let (mut lengths, mut window) = (vec![REACH; p], 1);
+        while REACH * window < longest.min(p) {
             window *= 2;
             for first in (0..p).step_by(window) {
                 let weakest = (first..p.min(first + window)).min_by(|&a, &b| bonds[a].total_cmp(&bonds[b]));
-                lengths[weakest.unwrap_or(first)] = reach * window;
+                lengths[weakest.unwrap_or(first)] = REACH * window;
             }
         }
         let runs: Vec<&[usize]> = (0..p).map(|at| &leaves.order[at..p.min(at + lengths[at].min(longest))]).collect();

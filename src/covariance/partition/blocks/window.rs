@@ -87,11 +87,10 @@ impl Window {
     /// Seats as many of `candidates` as there is room for, in their order.
     pub fn new(group: &Group, current: &Factored, candidates: &[Candidate]) -> Result<Self, Error> {
         let (mut seated, mut movers) = (vec![Vec::new(); current.blocks.len()], Vec::new());
-        let most = MOST_SEATS;
         for &Candidate { variable, home, ref targets, .. } in candidates {
             let mut seat = |block: usize| {
                 let row = seated[block].len();
-                (row < most.min(FEWEST_SEATS + 2 * current.blocks[block].len())).then(|| {
+                (row < MOST_SEATS.min(FEWEST_SEATS + 2 * current.blocks[block].len())).then(|| {
                     seated[block].push(variable);
                     (block, row)
                 })
@@ -121,7 +120,6 @@ impl Window {
             }
             Ok(Swept { size: members.len(), signs, entries })
         })?;
-
         let places = movers.iter().map(|mover| Some(mover.1[0])).collect();
         Ok(Self { swept, movers, places, price: current.price })
     }

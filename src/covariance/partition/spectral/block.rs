@@ -4,28 +4,32 @@
 //! ½(log det R[S,S] + log det P[S,S]). Most cuts peel a few variables off one end, so P and the weights are
 //! updated rather than rebuilt, and cuts far from both ends are priced only now and then.
 
-use super::Laplacian;
+use super::inverse::Inverse;
 use super::weights::Weights;
+use super::{Laplacian, rising, savings};
 use crate::covariance::Error;
 use crate::covariance::partition::group::{Group, leading_log_determinants};
-use crate::covariance::partition::inverse::Inverse;
 use crate::linalg::cholesky::{Cholesky, CholeskyError, Pivoting};
+use crate::linalg::dense::axpy;
 use crate::linalg::lanczos::{End, Lanczos};
 use crate::linalg::symmetric::Principal;
-use crate::runtime::Context;
 
 /// Added to the unit diagonal. It bounds P by 1e9, whose rounding errors then stay far below P's least eigenvalue.
 const RIDGE: f64 = 1e-9;
 /// Cuts this near an end are always priced.
 const ENDS: usize = 64;
-/// All cuts are priced again once the block is down to this share of its size at the last such time.
-const REPRICE: f64 = 0.97;
+/// All cuts are priced again once the block is down to this share of its size at the last such time, or once no cut
+/// near an end is as cheap as one further in was then.
+const REPRICE: f64 = 0.8;
 /// It is built afresh once it is down to this share, which returns its memory and clears its rounding errors.
 const REBUILD: f64 = 0.7;
-/// The residual of a Fiedler vector, relative to the spread of the Laplacian's spectrum.
-const TOLERANCE: f64 = 1e-4;
+/// The residual of a Fiedler vector, relative to the spread of the Laplacian's spectrum. A smaller one changes
+/// only the order of near ties, and a larger one misorders the variables of a model with a single factor.
+const TOLERANCE: f64 = 3e-4;
 /// The most Lanczos steps for one.
 const MOST_STEPS: usize = 200;
+/// After a cut, Lanczos starts from the sum of this many Ritz vectors: the first may have left with the cut.
+const HINTS: usize = 3;
 
 pub(super) struct Block<'a> {
     group: &'a Group<'a>,
@@ -40,8 +44,8 @@ pub(super) struct Block<'a> {
     sorted: Vec<usize>,
     /// The loss of cutting before each of `sorted`, or infinity where it is not known.
     pub losses: Vec<f64>,
-    /// The size when all cuts were last priced.
-    priced_at: usize,
+    /// When all cuts were last priced: the size, and the least loss for each byte among those far from the ends.
+    priced: (usize, f64),
 }
 
 impl<'a> Block<'a> {
@@ -52,7 +56,7 @@ impl<'a> Block<'a> {
         let inverse = Inverse::new(group.factor(&members, RIDGE, Pivoting::None, context)?.factor, context)?;
         let weights = Weights::new(&group.part(&members, 0.0), laplacian, group.workspace, context)?;
         let (hint, sorted, losses) = (vec![0.0; members.len()], Vec::new(), Vec::new());
-        Self { group, laplacian, members, weights, inverse, hint, sorted, losses, priced_at: usize::MAX }.survey()
+        Self { group, laplacian, members, weights, inverse, hint, sorted, losses, priced: (usize::MAX, 0.0) }.survey()
     }
 
     /// The variables in Fiedler order.
@@ -86,12 +90,25 @@ impl<'a> Block<'a> {
     }
 
     fn survey(mut self) -> Result<Self, Error> {
-        let size = self.members.len();
         self.sort()?;
-        let all = size as f64 <= REPRICE * self.priced_at as f64;
-        self.priced_at = if all { size } else { self.priced_at };
-        self.price(if all { size / 2 } else { ENDS.min(size / 2) })?;
+        let size = self.members.len();
+        let mut all = size as f64 <= REPRICE * self.priced.0 as f64;
+        if !all {
+            self.price(ENDS.min(size / 2))?;
+            all = size / 2 > ENDS && self.least_ratio(1) > self.priced.1;
+        }
+        if all {
+            self.price(size / 2)?;
+            self.priced = (size, self.least_ratio(ENDS));
+        }
         Ok(self)
+    }
+
+    /// The least loss for each byte saved, among the priced cuts that part `depth` or more variables.
+    fn least_ratio(&self, depth: usize) -> f64 {
+        let size = self.losses.len();
+        let ratios = (depth..=size.saturating_sub(depth)).map(|at| self.losses[at] / savings(size, at) as f64);
+        ratios.fold(f64::INFINITY, f64::min)
     }
 
     fn sort(&mut self) -> Result<(), Error> {
@@ -99,27 +116,24 @@ impl<'a> Block<'a> {
         let roots: Vec<f64> = degrees.iter().map(|&degree| self.laplacian.mass(degree).sqrt()).collect();
         let unscaled = |x: &[f64]| x.iter().zip(&roots).map(|(x, root)| x / root).collect::<Vec<_>>();
         let mut process = Lanczos::new(size, Some(&self.hint), &[&roots]);
-        let pair = process.extreme(End::Least, TOLERANCE, MOST_STEPS, |x, y| {
+        process.extreme(End::Least, TOLERANCE, MOST_STEPS, |x, y| {
             let x = unscaled(x);
             self.weights.multiply(&x, y, context)?;
             (0..size).for_each(|i| y[i] = (degrees[i] * x[i] - y[i]) / roots[i]);
             Ok::<_, Error>(())
         })?;
-        let fiedler = pair.map_or(vec![0.0; size], |pair| unscaled(&pair.1));
-        self.sorted = (0..size).collect();
-        self.sorted.sort_unstable_by(|&a, &b| fiedler[a].total_cmp(&fiedler[b]).then(a.cmp(&b)));
+        let vectors = process.vectors(0..process.steps().min(HINTS));
+        self.sorted = rising(&unscaled(&vectors[0]));
         self.hint.fill(0.0);
-        for vector in process.vectors(0..process.steps().min(3)) {
-            crate::linalg::dense::axpy(&mut self.hint, 1.0, &vector);
-        }
+        vectors.iter().for_each(|vector| axpy(&mut self.hint, 1.0, vector));
         Ok(())
     }
 
     /// Prices the cuts within `depth` of either end.
     fn price(&mut self, depth: usize) -> Result<(), Error> {
         let size = self.members.len();
-        let head = self.end_losses(self.sorted[..depth].to_vec(), self.group.context)?;
-        let tail = self.end_losses(self.sorted.iter().rev().take(depth).copied().collect(), self.group.context)?;
+        let head = self.end_losses(self.sorted[..depth].to_vec())?;
+        let tail = self.end_losses(self.sorted.iter().rev().take(depth).copied().collect())?;
         self.losses = vec![f64::INFINITY; size];
         self.losses[1..=head.len()].copy_from_slice(&head);
         self.losses.iter_mut().rev().zip(tail).for_each(|(out, loss)| *out = loss);
@@ -127,7 +141,8 @@ impl<'a> Block<'a> {
     }
 
     /// The losses of parting the first 1, 2, … of `rows` from the rest, as far as rounding lets them be known.
-    fn end_losses(&self, mut rows: Vec<usize>, context: Context) -> Result<Vec<f64>, Error> {
+    fn end_losses(&self, mut rows: Vec<usize>) -> Result<Vec<f64>, Error> {
+        let context = self.group.context;
         let precision = loop {
             let part = Principal { whole: &self.inverse, members: &rows };
             match Cholesky::new(&part, Pivoting::None, 0.0, self.group.workspace, context) {

@@ -3,11 +3,14 @@
 //! The cheapest cut among all current blocks is always the next, until the allowance is met.
 
 mod block;
+mod inverse;
+mod steps;
 mod weights;
 
 use std::collections::BTreeMap;
 
 use self::block::Block;
+pub use self::steps::{cut_losses, fiedler_order};
 use super::group::Group;
 use super::{Partition, block_bytes};
 use crate::covariance::Error;
@@ -39,22 +42,20 @@ impl Laplacian {
     }
 }
 
-/// The cut with the least loss for each element that it discards, as that ratio and its position.
-///
-/// Elements past what the allowance calls for do not count, and neither do cuts that would overspend it. So as
-/// `spent` moves on, a block's best ratio can only rise.
-fn cheapest(losses: &[f64], allowance: Allowance, spent: Price) -> Option<(f64, usize)> {
-    let (wanted, affordable) = match allowance {
-        Allowance::Bytes(bytes) => (spent.bytes.saturating_sub(bytes).div_ceil(4) as usize, f64::INFINITY),
-        Allowance::Kl(kl) => (usize::MAX, kl - spent.kl),
-    };
-    let cuts = (1..losses.len()).filter(|&at| wanted > 0 && losses[at] <= affordable);
-    cuts.map(|at| ((losses[at] + TRIFLE) / wanted.min(at * (losses.len() - at)) as f64, at))
-        .min_by(|a, b| a.0.total_cmp(&b.0))
+/// The positions of `values`, from the least to the greatest.
+fn rising(values: &[f64]) -> Vec<usize> {
+    let mut positions: Vec<usize> = (0..values.len()).collect();
+    positions.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    positions
+}
+
+/// The bytes that a cut saves: four for each element that it discards, give or take a header.
+fn savings(size: usize, at: usize) -> u64 {
+    block_bytes(size) - block_bytes(at) - block_bytes(size - at)
 }
 
 pub(super) fn partition(group: &Group, laplacian: Laplacian, allowance: Allowance) -> Result<Partition, Error> {
-    let (order, cuts) = cut(group, laplacian, allowance)?;
+    let Cuts { order, positions: cuts, .. } = cut(group, laplacian, allowance)?;
     let after = |count: usize| {
         let mut boundaries = [&[0, order.len()], &cuts[..count]].concat();
         boundaries.sort_unstable();
@@ -75,33 +76,62 @@ pub(super) fn partition(group: &Group, laplacian: Laplacian, allowance: Allowanc
     }
 }
 
-/// An order in which every block that ever arose is a run, and the positions of the cuts, first to last.
-fn cut(group: &Group, laplacian: Laplacian, allowance: Allowance) -> Result<(Vec<usize>, Vec<usize>), Error> {
-    let (mut order, mut cuts): (Vec<usize>, _) = ((0..group.order()).collect(), Vec::new());
-    let mut spent = Price { bytes: block_bytes(order.len()), kl: 0.0 };
-    // Blocks by a lower bound on their best ratio, whose bits sort as it does, and by their start in `order`.
-    let mut queue = BTreeMap::from([((0, 0), Block::new(group, laplacian, order.clone())?)]);
-    while let Some(((bound, start), block)) = queue.pop_first() {
-        let Some((ratio, at)) = cheapest(&block.losses, allowance, spent) else { continue };
-        if ratio.to_bits() > bound {
-            queue.insert((ratio.to_bits(), start), block);
+/// The cuts so far.
+#[derive(Clone)]
+struct Cuts {
+    /// Every block that ever arose is a run of this order.
+    order: Vec<usize>,
+    /// Where it was cut, first to last.
+    positions: Vec<usize>,
+    price: Price,
+}
+
+impl Cuts {
+    /// Cuts `block`, which begins at `start`, after `at` variables.
+    fn add(&mut self, block: &Block, start: usize, at: usize) {
+        let size = block.losses.len();
+        self.order[start..start + size].copy_from_slice(&block.variables());
+        self.positions.push(start + at);
+        self.price = Price { bytes: self.price.bytes - savings(size, at), kl: self.price.kl + block.losses[at] };
+    }
+}
+
+/// Takes the cheapest cut for as long as there is one within a bound on the loss.
+///
+/// Under an allowance of bytes, a cut that would meet it is not taken but noted, and its loss becomes the bound:
+/// it often saves far more than is needed, and a few small cuts may lose less.
+fn cut(group: &Group, laplacian: Laplacian, allowance: Allowance) -> Result<Cuts, Error> {
+    let price = Price { bytes: block_bytes(group.order()), kl: 0.0 };
+    let (mut cuts, mut noted) = (Cuts { order: (0..group.order()).collect(), positions: Vec::new(), price }, None);
+    let (room, mut bound) = match allowance {
+        Allowance::Bytes(bytes) => (Some(bytes), f64::INFINITY),
+        Allowance::Kl(kl) => (None, kl),
+    };
+    // Blocks by their best ratio when last seen, which can only rise and whose bits sort as it does, and by start.
+    let mut queue = BTreeMap::from([((0, 0), Block::new(group, laplacian, cuts.order.clone())?)]);
+    while let Some(((seen, start), block)) = queue.pop_first() {
+        let (losses, size, spent) = (&block.losses, block.losses.len(), cuts.price);
+        let affordable = |bound: f64| (1..size).filter(move |&at| spent.kl + losses[at] + TRIFLE < bound);
+        let enough = affordable(bound).filter(|&at| Some(spent.bytes - savings(size, at)) <= room);
+        if let Some(at) = enough.min_by(|&a, &b| losses[a].total_cmp(&losses[b])) {
+            let finished: &mut Cuts = noted.insert(cuts.clone());
+            finished.add(&block, start, at);
+            bound = finished.price.kl;
+        }
+        let ratios = affordable(bound).map(|at| (((losses[at] + TRIFLE) / savings(size, at) as f64).to_bits(), at));
+        let Some((ratio, at)) = ratios.min() else { continue };
+        if ratio > seen {
+            queue.insert((ratio, start), block);
             continue;
         }
-        let size = block.losses.len();
-        order[start..start + size].copy_from_slice(&block.variables());
-        cuts.push(start + at);
-        spent.bytes -= block_bytes(size) - block_bytes(at) - block_bytes(size - at);
-        spent.kl += block.losses[at];
-        if matches!(allowance, Allowance::Bytes(bytes) if spent.bytes <= bytes) {
-            break;
-        }
+        cuts.add(&block, start, at);
         let (small, large) = if 2 * at < size { (0..at, at..size) } else { (at..size, 0..at) };
         if large.len() > 1 {
             queue.insert((0, start + large.start), block.keep(large)?);
         }
         if small.len() > 1 {
-            queue.insert((0, start + small.start), Block::new(group, laplacian, order[start..][small].to_vec())?);
+            queue.insert((0, start + small.start), Block::new(group, laplacian, cuts.order[start..][small].to_vec())?);
         }
     }
-    Ok((order, cuts))
+    Ok(noted.unwrap_or(cuts))
 }
