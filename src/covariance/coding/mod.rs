@@ -7,7 +7,7 @@ mod rows;
 
 pub use bytes::{Reader, Writer, packed_bytes, varint_bytes};
 pub use channel::{Channel, Decoder, Encoder};
-pub use rows::{RowModel, T};
+pub use rows::RowModel;
 
 /// Bytes that passed the checksum are not what any writer of the format produces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -18,21 +18,14 @@ const FLAG_BELOW: f32 = 1.5;
 /// Bounds on a row's level.
 const LEVELS: (f32, f32) = (1e-5, 1e18);
 
-pub fn tune(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-pub static T: LazyLock<[f32; 8]> = LazyLock::new(|| {
-    [
-        tune("CP", 4.0),
-        tune("RM", 24.0),
-        tune("RP", 1.0),
-        tune("CM", 300.0),
-        tune("CAP", 3.0),
-        tune("CAP0", 1.0),
-        tune("Z0", 0.64),
-        tune("Z1", 0.5),
-    ]
-});
+/// How many observations a column's prior is worth, and how many it remembers.
+const COLUMN_PRIOR: f32 = 4.0;
+const COLUMN_MEMORY: f32 = 32.0;
+/// How many a row remembers.
+const ROW_MEMORY: f32 = 32.0;
+/// A magnitude counts as at most this many times one more than was expected. Factors have rare huge entries among
+/// small ones, and it is the small ones that have to be predicted.
+const CAP: f32 = 2.0;
 
 /// What has been seen of 16 columns: magnitudes, and the row levels that they are measured against.
 #[derive(Clone)]
@@ -83,12 +76,11 @@ impl Default for RowModel {
 impl RowModel {
     /// Codes the integers in `row`. A decoder must be given zeros, and overwrites them.
     pub fn code<C: Channel>(&mut self, channel: &mut C, row: &mut [f64]) {
-        let [column_prior, row_memory, row_prior, column_memory, cap, cap0, ..] = *T;
         let chunks = row.len().div_ceil(CHUNK);
         if self.columns.len() < chunks {
-            self.columns.resize(chunks, Columns { seen: [column_prior; CHUNK], exposure: column_prior });
+            self.columns.resize(chunks, Columns { seen: [COLUMN_PRIOR; CHUNK], exposure: COLUMN_PRIOR });
         }
-        let exposure = row_prior * (1.0 + self.opening) / self.opening;
+        let exposure = (1.0 + self.opening) / self.opening;
         let mut level = Level { seen: self.opening * exposure, exposure };
         let mut opened = false;
         let mut information = 0.0;
@@ -106,18 +98,18 @@ impl RowModel {
             let mut seen = [0.0; CHUNK];
             if any {
                 seen.iter_mut().zip(&*values).for_each(|(seen, value)| *seen = value.abs() as f32);
-                seen = std::array::from_fn(|k| seen[k].min((seen[k] * (cap * expected[k] + cap0)).sqrt()));
+                seen = std::array::from_fn(|k| seen[k].min(CAP * (expected[k] + 1.0)));
             }
             if values.len() == CHUNK {
-                let keep = column_memory / (column_memory + now * weight);
+                let keep = COLUMN_MEMORY / (COLUMN_MEMORY + now * weight);
                 columns.seen = std::array::from_fn(|k| ((columns.seen[k] + weight * seen[k]) * keep).clamp(1e-3, 1e6));
                 columns.exposure = (columns.exposure + weight * now) * keep;
             }
-            let keep = row_memory / (row_memory + total * weight);
+            let keep = ROW_MEMORY / (ROW_MEMORY + total * weight);
             level =
                 Level { seen: (level.seen + sum(seen)) * keep + 1e-9, exposure: (level.exposure + total / now) * keep };
             information += total * weight;
-            if !opened && (information > row_memory || index == 0) {
+            if !opened && (information > ROW_MEMORY || index == 0) {
                 opened = true;
                 self.opening = (self.opening * (self.opening * level.get()).sqrt()).sqrt();
             }

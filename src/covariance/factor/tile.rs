@@ -10,7 +10,7 @@ use crate::linalg::simd::vectorized;
 use crate::runtime::Aligned;
 
 /// Below this share of nonzeros a sparse tile is both smaller and faster than a dense one.
-const SPARSE_BELOW: f64 = 0.4;
+const SPARSE_BELOW: f64 = 0.3;
 /// A dense tile is widened this many rows at a time, so that they stay in cache for the product.
 const STRIP_ROWS: usize = 64;
 

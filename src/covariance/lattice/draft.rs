@@ -17,6 +17,10 @@ const SAMPLE_ROWS: (usize, usize) = (32, TILE);
 /// How far the last rows' level is moved to correct the whole. The loss grows by about its square.
 const MOST_SKEW: f64 = 0.12;
 
+/// The dead zones that are tried. A wide one saves bytes where most entries are near zero, but its larger errors
+/// feed into the rest of the row.
+pub const DEAD_ZONES: [f64; 3] = [0.5, 0.62, 0.78];
+
 /// What a level is expected to give.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -30,6 +34,8 @@ pub struct Estimate {
 pub struct Draft<'a> {
     exact: &'a Exact<'a>,
     fineness: Vec<u8>,
+    /// The magnitude, in steps, below which an entry becomes zero.
+    pub dead_zone: f64,
     /// An estimate of tr R⁻¹.
     pub precision: f64,
     /// The model so far.
@@ -50,6 +56,7 @@ impl<'a> Draft<'a> {
         Ok(Self {
             exact,
             fineness: fineness(exact, &precisions, context)?,
+            dead_zone: DEAD_ZONES[1],
             precision: precisions.iter().sum(),
             factor,
             level: None,
@@ -70,7 +77,7 @@ impl<'a> Draft<'a> {
         let count = (p / SAMPLE_EVERY).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1).min(p);
         let rows: Vec<usize> = (0..count).map(|k| (2 * k + 1) * p / (2 * count)).collect();
         let halves = context.map(rows.chunks(count.div_ceil(2).max(SAMPLE_ROWS.0)), |rows| {
-            round(&self.exact.unit, rows, level.exp() as f32, &self.fineness, context)
+            round(&self.exact.unit, rows, level.exp() as f32, self.dead_zone, &self.fineness, context)
         })?;
         let stream = encode_band(halves.iter().map(|half| (&half.scales, &half.tiles)), rows.iter().copied(), context)?;
         let (weight, kl) = (p as f64 / count as f64, halves.iter().map(|half| half.loss).sum::<f64>());
@@ -93,7 +100,7 @@ impl<'a> Draft<'a> {
             let base = if first == 0 { level.exp() } else { f64::from(scales.base) * (change / share(first)).exp() };
             *tiles = TileRow::default();
             let rows: Vec<usize> = span(index, p).collect();
-            let rounded = round(&self.exact.unit, &rows, base as f32, &self.fineness, context)?;
+            let rounded = round(&self.exact.unit, &rows, base as f32, self.dead_zone, &self.fineness, context)?;
             (*tiles, *scales) = (rounded.tiles, rounded.scales);
             context.advance(if change.is_finite() { 0 } else { rows.iter().map(|row| row.pow(2) as u64).sum() })
         })?;

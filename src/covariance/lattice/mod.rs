@@ -18,7 +18,7 @@ use std::ops::RangeInclusive;
 
 pub use directions::MOST_STEPS;
 use directions::Quantized;
-use draft::{Draft, Estimate};
+use draft::{DEAD_ZONES, Draft, Estimate};
 use seek::Knob;
 
 use super::budget::{Allowance, NEGLIGIBLE_LOSS, Price};
@@ -102,14 +102,7 @@ pub fn encode(exact: &Exact, allowance: Allowance, context: Context) -> Result<C
             (kl, Knob { at: *levels(&draft, kl).start(), slope: 1.8, range: levels(&draft, 1e-4 * kl) })
         }
     };
-    let with_scales = |at: Estimate| at.bytes + scales_room(exact, dropped_bits(&draft, at)) as f64;
-    let measure = |at: Estimate| if matches!(allowance, Allowance::Kl(_)) { at.kl } else { with_scales(at) };
-    let mut here = Estimate { bytes: 0.0, kl: 0.0 };
-    knob.seek(target * (1.0 + SAMPLE_SLACK), 2.0 * SAMPLE_SLACK, |level| {
-        here = draft.estimate(level, context)?;
-        Ok::<_, Interrupted>(measure(here))
-    })?;
-    let finer = draft.estimate(knob.at - SLOPE_SPAN, context)?;
+    let (here, finer) = survey(&mut draft, exact, allowance, &mut knob, context)?;
     let price = (here.kl - finer.kl).max(0.1 * here.kl) / (finer.bytes - here.bytes).max(0.01 * here.bytes);
     let dropped = dropped_bits(&draft, here);
 
@@ -135,6 +128,43 @@ pub fn encode(exact: &Exact, allowance: Allowance, context: Context) -> Result<C
         }
     }
     Ok(Coded { payload: result.0, factor: draft.factor, kl: result.1 })
+}
+
+/// Chooses the dead zone, and turns `knob` to `allowance`, on a sample of rows. Returns the estimates there and at a
+/// finer level.
+fn survey(
+    draft: &mut Draft,
+    exact: &Exact,
+    allowance: Allowance,
+    knob: &mut Knob,
+    context: Context,
+) -> Result<(Estimate, Estimate), Interrupted> {
+    let mut aim = |draft: &Draft| {
+        let mut here = Estimate { bytes: 0.0, kl: 0.0 };
+        knob.seek(allowance.amount() * (1.0 + SAMPLE_SLACK), 2.0 * SAMPLE_SLACK, |level| {
+            here = draft.estimate(level, context)?;
+            let bytes = here.bytes as u64 + scales_room(exact, dropped_bits(draft, here)) as u64;
+            Ok::<_, Interrupted>(allowance.measure(Price { bytes, kl: here.kl }))
+        })?;
+        Ok::<_, Interrupted>((knob.at, here, draft.estimate(knob.at - SLOPE_SPAN, context)?))
+    };
+    let (level, here, finer) = aim(draft)?;
+    // Along one dead zone's curve, log KL + elasticity · log bytes stays the same. A lower value is a better curve.
+    let elasticity = ((here.kl / finer.kl).ln() / (finer.bytes / here.bytes).ln()).clamp(0.1, 30.0);
+    let cost = |at: Estimate| at.kl.ln() + elasticity * at.bytes.ln();
+    let mut best = (cost(here), draft.dead_zone);
+    for dead_zone in [DEAD_ZONES[0], DEAD_ZONES[2]] {
+        // A wider zone takes a finer step for the same size.
+        draft.dead_zone = dead_zone;
+        let sparsity = (2.0 / elasticity).min(1.0);
+        let cost = cost(draft.estimate(level + sparsity * (DEAD_ZONES[1] / dead_zone).ln(), context)?);
+        if cost < best.0 {
+            best = (cost, dead_zone);
+            break;
+        }
+    }
+    draft.dead_zone = best.1;
+    if best.1 == DEAD_ZONES[1] { Ok((here, finer)) } else { aim(draft).map(|(_, here, finer)| (here, finer)) }
 }
 
 /// Shares `room` between the triangle and the directions. Returns those, and whether it all fits.

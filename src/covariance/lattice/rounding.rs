@@ -28,10 +28,13 @@ pub struct Rounded {
 }
 
 /// Rounds the ascending `rows` of the unit triangle `unit`, given the `fineness` of all its rows.
+///
+/// What is smaller than `dead_zone` steps, which is at least ½, becomes zero.
 pub fn round(
     unit: &Triangle,
     rows: &[usize],
     base: f32,
+    dead_zone: f64,
     fineness: &[u8],
     context: Context,
 ) -> Result<Rounded, Interrupted> {
@@ -56,7 +59,7 @@ pub fn round(
             tile.add_product(false, 1.0, unit.tile(later, panel), residuals, width);
         }
         for (group, squares) in residuals.chunks_mut(GROUP * width).zip(squares.chunks_mut(GROUP)) {
-            let integers = round_in_tile(unit.tile(panel, panel), width, group, squares);
+            let integers = round_in_tile(unit.tile(panel, panel), width, dead_zone, group, squares);
             integers[..squares.len()].iter().for_each(|row| builder.push_row(&row[..width]));
         }
         finished.push(builder.finish(width, panel == last_tile));
@@ -73,9 +76,15 @@ pub fn round(
 }
 
 /// Rounds a group of rows against a tile on N's diagonal, and adds their squared `residuals` to `squares`.
-fn round_in_tile(triangle: &[f64], width: usize, residuals: &mut [f64], squares: &mut [f64]) -> [[f64; TILE]; GROUP] {
+fn round_in_tile(
+    triangle: &[f64],
+    width: usize,
+    dead_zone: f64,
+    residuals: &mut [f64],
+    squares: &mut [f64],
+) -> [[f64; TILE]; GROUP] {
     let mut integers = [[0.0; TILE]; GROUP];
-    let [.., z0, z1] = *crate::covariance::coding::T;
+
     vectorized(
         #[inline(always)]
         || {
@@ -83,13 +92,13 @@ fn round_in_tile(triangle: &[f64], width: usize, residuals: &mut [f64], squares:
                 let (mut nonzero, mut count) = ([0; GROUP], 0);
                 for row in 0..squares.len() {
                     nonzero[count % GROUP] = row;
-                    count += usize::from(residuals[row * width + column].abs() >= f64::from(z0));
+                    count += usize::from(residuals[row * width + column].abs() >= dead_zone);
                 }
                 // N is zero past its diagonal, so whole vectors can be used.
                 let entries = &entries[..width.min((column + 1).next_multiple_of(32))];
                 for &row in &nonzero[..count] {
                     let residuals = &mut residuals[row * width..][..width];
-                    let magnitude = (residuals[column].abs() + (1.0 - f64::from(z1))).floor().min(LARGEST);
+                    let magnitude = (residuals[column].abs() + 0.5).floor().min(LARGEST);
                     let integer = magnitude.copysign(-residuals[column]);
                     integers[row][column] = integer;
                     axpy_inline(residuals, integer, entries);
