@@ -1,6 +1,6 @@
 """Compress huge covariance matrices, and interpolate and regress on Delaunay simplices in high dimensions."""
 
-from euclase import _threads  # noqa: F401  (registers our pool with threadpoolctl)
+from euclase import _threads, plot  # noqa: F401  (_threads registers our pool with threadpoolctl)
 from euclase._core import (
     BudgetError,
     EuclaseError,
@@ -31,4 +31,5 @@ __all__ = [
     "compress_samples",
     "griddata",
     "load",
+    "plot",
 ]

@@ -1,5 +1,6 @@
 from euclase._core_covariance import *  # noqa: F403
 from euclase._core_delaunay import *  # noqa: F403
+from euclase._core_partition import *  # noqa: F403
 from euclase._core_regression import *  # noqa: F403
 
 __version__: str

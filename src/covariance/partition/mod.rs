@@ -8,10 +8,12 @@ mod graph;
 mod group;
 mod spectral;
 mod split;
+mod study;
 
 use self::group::Group;
 pub use self::spectral::{Laplacian, cut_losses, fiedler_order};
 pub use self::split::split;
+pub use self::study::Study;
 use super::Error;
 use super::budget::{Allowance, Price};
 use crate::linalg::symmetric::Symmetric;

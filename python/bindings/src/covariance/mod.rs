@@ -3,6 +3,7 @@
 mod arrays;
 mod compress;
 mod model;
+mod poster;
 mod scratch;
 mod source;
 
@@ -31,6 +32,7 @@ impl IntoException for Error {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    poster::register(module)?;
     module.add_class::<model::Model>()?;
     module.add_function(wrap_pyfunction!(compress::compress, module)?)?;
     module.add_function(wrap_pyfunction!(scratch::available_memory, module)?)
