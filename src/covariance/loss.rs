@@ -10,8 +10,10 @@ use crate::linalg::lanczos::Lanczos;
 use crate::linalg::lower::Op;
 use crate::runtime::{Aligned, Context, Interrupted};
 
-/// Lanczos steps for the ends of M's spectrum. The edge of a dense spectrum is then known to about 1% of its width.
-const RANGE_STEPS: usize = 20;
+/// This many Lanczos steps find the edge of a dense spectrum to about 3% of its width, and twice as many to 1%.
+const RANGE_STEPS: usize = 10;
+/// The first is enough for a spectrum this narrow.
+const NARROW: f64 = 0.1;
 /// Up to this order, finding every eigenvalue costs about as little.
 const WHOLE_SPECTRUM: usize = 40;
 /// Past this condition number, that 1% is no longer small beside the least eigenvalue, which comes from M⁻¹ instead.
@@ -37,38 +39,34 @@ pub fn kl(model: &dyn Root, truth: &Exact, context: Context) -> Result<f64, Inte
     Ok(kl_from_trace(squares.iter().sum(), model, truth))
 }
 
-/// `panel` ← M · `panel`, with M = `model`⁻¹ · `truth` · `truth`ᵀ · `model`⁻ᵀ.
-fn apply_whitened(model: &dyn Root, truth: &dyn Root, x: &mut [f64], context: Context) -> Result<(), Interrupted> {
-    model.apply(Op::SOLVE_T, x, 1, context)?;
-    truth.apply(Op::MULTIPLY_T, x, 1, context)?;
-    truth.apply(Op::MULTIPLY, x, 1, context)?;
-    model.apply(Op::SOLVE, x, 1, context)
-}
-
-/// Takes `steps` more steps of `lanczos` on M.
-pub fn explore(
-    lanczos: &mut Lanczos,
-    steps: usize,
+/// Multiplies a panel by M.
+pub fn apply_whitened(
     model: &dyn Root,
     truth: &dyn Root,
+    panel: &mut [f64],
+    width: usize,
     context: Context,
 ) -> Result<(), Interrupted> {
-    lanczos.advance(steps, |x, y| {
-        y.copy_from_slice(x);
-        apply_whitened(model, truth, y, context)
-    })
+    let steps = [(model, Op::SOLVE_T), (truth, Op::MULTIPLY_T), (truth, Op::MULTIPLY), (model, Op::SOLVE)];
+    steps.into_iter().try_for_each(|(root, op)| root.apply(op, panel, width, context))
 }
 
 /// The least and greatest xᵀGGᵀx / xᵀLLᵀx that Lanczos finds.
 pub fn variance_range(model: &dyn Root, truth: &dyn Root, context: Context) -> Result<(f64, f64), Interrupted> {
     let p = truth.order();
     let ends = |model, truth| {
-        let mut lanczos = Lanczos::new(p, None, &[]);
-        explore(&mut lanczos, if p <= WHOLE_SPECTRUM { p } else { RANGE_STEPS }, model, truth, context)?;
-        Ok(lanczos
-            .ritz()
-            .iter()
-            .fold((1.0f64, 1.0f64), |(low, high), ritz| (low.min(ritz.value), high.max(ritz.value))))
+        let (mut lanczos, mut ends) = (Lanczos::new(p, None, &[]), (1.0f64, 1.0f64));
+        for _ in 0..2 {
+            lanczos.advance(if p <= WHOLE_SPECTRUM { p } else { RANGE_STEPS }, |x, y| {
+                y.copy_from_slice(x);
+                apply_whitened(model, truth, y, 1, context)
+            })?;
+            ends = lanczos.ritz().iter().fold(ends, |(low, high), ritz| (low.min(ritz.value), high.max(ritz.value)));
+            if ends.1 - ends.0 < NARROW {
+                break;
+            }
+        }
+        Ok(ends)
     };
     let (least, greatest) = ends(model, truth)?;
     Ok((greatest.recip(), if least * INVERT_PAST > greatest { least.recip() } else { ends(truth, model)?.1 }))

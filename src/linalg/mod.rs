@@ -2,6 +2,7 @@
 
 pub mod cholesky;
 pub mod dense;
+pub mod krylov;
 pub mod lanczos;
 pub mod lower;
 pub mod random;

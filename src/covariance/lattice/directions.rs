@@ -10,15 +10,17 @@ use crate::covariance::Error;
 use crate::covariance::budget::Price;
 use crate::covariance::codec::lattice::{directions_part, encode_directions, most_directions};
 use crate::covariance::factor::{Directions, Factor, Root};
-use crate::covariance::loss::explore;
-use crate::linalg::lanczos::Lanczos;
+use crate::covariance::loss::apply_whitened;
+use crate::linalg::dense::{axpy, column_squares};
+use crate::linalg::krylov::Krylov;
 use crate::linalg::lower::Op;
 use crate::runtime::{Context, Interrupted};
 
-/// Lanczos starts with this many steps, and takes [`STEPS_EACH`] more for each direction that pays, up to a limit.
-const FIRST_STEPS: usize = 12;
-const STEPS_EACH: usize = 3;
-pub const MOST_STEPS: usize = 192;
+/// The space grows by blocks of this many vectors: for this many steps, and then for as long as over a quarter of it
+/// pays, up to a limit.
+const BLOCK: usize = 8;
+const LEAST_STEPS: usize = 5;
+const MOST_DIMENSIONS: usize = 160;
 /// Bounds on ε². Coarser directions would overlap, and finer ones are below `f64`'s precision.
 const ERRORS: (f64, f64) = (1e-28, 0.2);
 
@@ -43,19 +45,34 @@ impl Plan {
 }
 
 /// The extreme eigenvectors of the truth as whitened by `factor`, as far as they pay at `price`.
-pub fn find(factor: &Factor, truth: &dyn Root, price: f64, context: Context) -> Result<Directions, Interrupted> {
+///
+/// `near` are those of a similar factor, or none.
+pub fn find(
+    factor: &Factor,
+    truth: &dyn Root,
+    price: f64,
+    near: &Directions,
+    context: Context,
+) -> Result<Directions, Interrupted> {
     let p = factor.order();
-    let (mut lanczos, mut wanted) = (Lanczos::new(p, None, &[]), FIRST_STEPS);
+    let start = &near.vectors[..near.vectors.len().min(MOST_DIMENSIONS / 4 * p)];
+    let mut space = Krylov::new(p, start, (start.len() / p + 1).next_multiple_of(BLOCK));
+    // M is close to I, so it is M − I whose spectrum stands clear of rounding error.
+    let excess = |panel: &mut [f64], width| {
+        let input = panel.to_vec();
+        apply_whitened(factor, truth, panel, width, context).map(|()| axpy(panel, -1.0, &input))
+    };
+    for _ in 1..if start.is_empty() { LEAST_STEPS } else { LEAST_STEPS - 2 } {
+        space.advance(excess)?;
+    }
     loop {
-        let more = wanted - lanczos.steps();
-        explore(&mut lanczos, more, factor, truth, context)?;
-        let values = lanczos.ritz().into_iter().map(|ritz| ritz.value).enumerate();
-        let mut paying: Vec<_> = values.filter(|&(_, value)| Plan::new(value, p, price).is_some()).collect();
-        wanted = (FIRST_STEPS + STEPS_EACH * paying.len()).min(MOST_STEPS);
-        if wanted <= lanczos.steps() || lanczos.is_complete() {
-            paying.sort_by(|a, b| b.1.ln().abs().total_cmp(&a.1.ln().abs()));
-            let (chosen, variances): (Vec<_>, _) = paying.into_iter().unzip();
-            return Ok(Directions { vectors: lanczos.vectors(chosen).concat(), variances });
+        let grew = space.advance(excess)?;
+        let mut paying = space.ritz();
+        paying.retain(|pair| Plan::new(1.0 + pair.0, p, price).is_some());
+        if !grew || 4 * paying.len() <= space.dimension() || space.dimension() >= MOST_DIMENSIONS {
+            paying.sort_by(|a, b| b.0.ln_1p().abs().total_cmp(&a.0.ln_1p().abs()));
+            let (variances, coordinates): (_, Vec<_>) = paying.into_iter().map(|pair| (1.0 + pair.0, pair.1)).unzip();
+            return Ok(Directions { vectors: space.vectors(&coordinates.concat()), variances });
         }
     }
 }
@@ -113,8 +130,7 @@ impl Quantized {
             factor.apply(Op::SOLVE_T, &mut panel, count, context)?;
             truth.apply(Op::MULTIPLY_T, &mut panel, count, context)?;
             let stored = |variance: f64| f64::from((variance as f32).clamp(f32::MIN_POSITIVE, f32::MAX));
-            directions.variances =
-                crate::linalg::dense::column_squares(&panel, count).into_iter().map(stored).collect();
+            directions.variances = column_squares(&panel, count).into_iter().map(stored).collect();
         }
         factor.directions = directions;
         Ok(directions_part(&factor.directions.variances, &self.stream))

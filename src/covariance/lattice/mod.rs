@@ -16,7 +16,6 @@ mod seek;
 
 use std::ops::RangeInclusive;
 
-pub use directions::MOST_STEPS;
 use directions::Quantized;
 use draft::{DEAD_ZONES, Draft, Estimate};
 use seek::Knob;
@@ -24,7 +23,7 @@ use seek::Knob;
 use super::budget::{Allowance, NEGLIGIBLE_LOSS, Price};
 use super::codec::lattice::{RECOMPUTED_SCALES, scales_bytes, scales_part};
 use super::exact::Exact;
-use super::factor::{Factor, Root};
+use super::factor::{Directions, Factor, Root};
 use super::{Error, loss};
 use crate::runtime::{Context, Interrupted};
 
@@ -109,9 +108,11 @@ pub fn encode(exact: &Exact, allowance: Allowance, context: Context) -> Result<C
     let mut result = (Vec::new(), f64::INFINITY);
     if let Allowance::Kl(_) = allowance {
         knob.slope = ((here.kl / finer.kl).ln() / SLOPE_SPAN).max(0.2);
+        let mut found = Directions::default();
         knob.seek(target, KL_SLACK, |level| {
             draft.set_level(level, context)?;
-            let directions = Quantized::new(&directions::find(&draft.factor, exact, price, context)?, p, price);
+            found = directions::find(&draft.factor, exact, price, &found, context)?;
+            let directions = Quantized::new(&found, p, price);
             result = finish(&mut draft, exact, directions, dropped, context)?;
             Ok::<_, Error>(result.1)
         })?;
@@ -178,7 +179,7 @@ fn fill(
 ) -> Result<(Quantized, bool), Error> {
     let p = exact.order();
     draft.set_level(knob.at, context)?;
-    let (level, mut found) = (knob.at, directions::find(&draft.factor, exact, price, context)?);
+    let (level, mut found) = (knob.at, directions::find(&draft.factor, exact, price, &Directions::default(), context)?);
     let reserved = (Quantized::new(&found, p, price).bytes() as f64).min(room / 2.0);
     let mut left = 0.0;
     knob.seek(room - reserved, BYTES_SLACK.max(8.0 / room.max(8.0)), |level| {
@@ -188,7 +189,7 @@ fn fill(
         Ok::<_, Interrupted>(bytes)
     })?;
     if knob.at != level && !found.variances.is_empty() {
-        found = directions::find(&draft.factor, exact, price, context)?;
+        found = directions::find(&draft.factor, exact, price, &found, context)?;
     }
     let mut directions = Quantized::new(&found, p, price);
     let mut dearness = Knob { at: 0.0, slope: -0.25, range: -1.0..=30.0 };

@@ -104,7 +104,9 @@ fn round_in_tile(
                     axpy_inline(residuals, integer, entries);
                 }
             }
-            squares.iter_mut().zip(residuals.chunks_exact(width)).for_each(|(sum, row)| *sum += dot_inline(row, row));
+            for (sum, row) in squares.iter_mut().zip(residuals.chunks_exact(width)) {
+                *sum += dot_inline(row, row);
+            }
         },
     );
     integers
