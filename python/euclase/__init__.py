@@ -1,5 +1,7 @@
 """Compress huge covariance matrices, and interpolate and regress on Delaunay simplices in high dimensions."""
 
+from typing import TYPE_CHECKING
+
 from euclase import _threads, plot  # noqa: F401  (_threads registers our pool with threadpoolctl)
 from euclase._core import (
     BudgetError,
@@ -13,9 +15,13 @@ from euclase._core import (
 from euclase.covariance import CompressedCovariance, ShrinkageWarning, compress, compress_samples, load
 from euclase.delaunay import DelaunayIndex, DelaunayInterpolator, OutsideHullError, OutsideHullWarning, griddata
 
+if TYPE_CHECKING:
+    from euclase.delaunay._regression.estimator import CrystallizationRegressor
+
 __all__ = [
     "BudgetError",
     "CompressedCovariance",
+    "CrystallizationRegressor",
     "DelaunayIndex",
     "DelaunayInterpolator",
     "EuclaseError",
@@ -33,3 +39,17 @@ __all__ = [
     "load",
     "plot",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        # scikit-learn takes a second to import, so the regressor waits for its first use.
+        if name != "CrystallizationRegressor":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from euclase.delaunay._regression.estimator import CrystallizationRegressor
+
+        return CrystallizationRegressor
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -245,7 +245,7 @@ fn ulp(x: f64) -> f64 {
 
 /// a · b in a fixed order, so that every machine finds the same frame, and one that vectorises.
 #[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
     if a.is_empty() {
@@ -260,7 +260,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// Takes from `x` its component along the unit vector `axis`, and returns that component.
 #[inline(always)]
-fn remove(x: &mut [f64], axis: &[f64]) -> f64 {
+pub(super) fn remove(x: &mut [f64], axis: &[f64]) -> f64 {
     let along = dot(x, axis);
     x.iter_mut().zip(axis).for_each(|(x, a)| *x -= along * a);
     along

@@ -28,6 +28,7 @@ mod index;
 mod lanes;
 mod locate;
 mod points;
+pub mod regression;
 mod rows;
 pub mod tolerance;
 mod tree;

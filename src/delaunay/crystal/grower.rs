@@ -33,6 +33,11 @@ impl Growth {
     pub fn to(depth: usize) -> Self {
         Self { depth, enough_vertices: usize::MAX, enough_simplices: usize::MAX, among: usize::MAX }
     }
+
+    /// Whether `crystal` is too large for another step.
+    pub fn is_enough(self, crystal: &Crystal) -> bool {
+        crystal.vertices.len() >= self.enough_vertices || crystal.steps.len() >= self.enough_simplices
+    }
 }
 
 /// Grows crystals one at a time. It holds the scratch space, so keep one for each thread.

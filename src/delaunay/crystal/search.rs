@@ -67,11 +67,8 @@ impl Search {
         self.seen.insert(crystal.vertices.iter().fold(0, |key, &point| key ^ hash(point)));
 
         let mut expanded = 0;
-        while crystal.depth() < growth.depth {
+        while crystal.depth() < growth.depth && !growth.is_enough(crystal) {
             let known = crystal.steps.len();
-            if crystal.vertices.len() >= growth.enough_vertices || known >= growth.enough_simplices {
-                break;
-            }
             for simplex in expanded..known {
                 if !self.expand(cloud, simplex, crystal) {
                     return Ok(false);
