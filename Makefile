@@ -4,7 +4,7 @@ VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: build lint test
+.PHONY: build demo lint test
 
 $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -14,6 +14,9 @@ $(VENV)/ready: pyproject.toml
 
 build: $(VENV)/ready
 	$(VENV)/bin/maturin develop --release --locked --quiet --extras plot,dask
+
+demo: build
+	$(VENV)/bin/euclase demo
 
 lint: build
 	cargo fmt --all --check

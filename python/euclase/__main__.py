@@ -1,0 +1,5 @@
+"""``python -m euclase``."""
+
+from euclase.cli import run
+
+run()
