@@ -27,29 +27,36 @@ pub fn add_product(sum: MatMut<'_, f64>, alpha: f64, left: MatRef<'_, f64>, righ
 
 /// The inner product, for use inside a [`vectorized`] kernel.
 #[inline(always)]
-pub fn dot_inline(x: &[f64], y: &[f64]) -> f64 {
+pub fn dot_inline<T: Copy + Into<f64>>(x: &[T], y: &[f64]) -> f64 {
     let (x_chunks, x_rest) = x.as_chunks::<PARTIAL_SUMS>();
     let (y_chunks, y_rest) = y[..x.len()].as_chunks::<PARTIAL_SUMS>();
-    let rest = x_rest.iter().zip(y_rest).map(|(x, y)| x * y).sum();
-    if x_chunks.is_empty() {
-        return rest;
-    }
     let mut sums = [0.0; PARTIAL_SUMS];
     for (x, y) in x_chunks.iter().zip(y_chunks) {
         for lane in 0..PARTIAL_SUMS {
-            sums[lane] = x[lane].mul_add(y[lane], sums[lane]);
+            sums[lane] = x[lane].into().mul_add(y[lane], sums[lane]);
         }
     }
-    let eight: [f64; 8] = std::array::from_fn(|k| (sums[k] + sums[k + 8]) + (sums[k + 16] + sums[k + 24]));
-    let four: [f64; 4] = std::array::from_fn(|k| eight[k] + eight[k + 4]);
-    (four[0] + four[2]) + (four[1] + four[3]) + rest
+    let mut eight = [0.0; 8];
+    for lane in 0..8 {
+        eight[lane] = (sums[lane] + sums[lane + 8]) + (sums[lane + 16] + sums[lane + 24]);
+    }
+    let ((x_chunks, x_rest), (y_chunks, y_rest)) = (x_rest.as_chunks::<8>(), y_rest.as_chunks::<8>());
+    for (x, y) in x_chunks.iter().zip(y_chunks) {
+        for lane in 0..8 {
+            eight[lane] = x[lane].into().mul_add(y[lane], eight[lane]);
+        }
+    }
+    // Hidden from the optimizer, which would otherwise narrow the loops above to suit this last sum.
+    let eight = std::hint::black_box(eight);
+    let total = ((eight[0] + eight[4]) + (eight[2] + eight[6])) + ((eight[1] + eight[5]) + (eight[3] + eight[7]));
+    x_rest.iter().zip(y_rest).fold(total, |sum, (&x, y)| sum + x.into() * y)
 }
 
 /// `y += alpha · x`, for use inside a [`vectorized`] kernel.
 #[inline(always)]
-pub fn axpy_inline(y: &mut [f64], alpha: f64, x: &[f64]) {
-    for (y, x) in y.iter_mut().zip(x) {
-        *y = alpha.mul_add(*x, *y);
+pub fn axpy_inline<T: Copy + Into<f64>>(y: &mut [f64], alpha: f64, x: &[T]) {
+    for (y, &x) in y.iter_mut().zip(x) {
+        *y = alpha.mul_add(x.into(), *y);
     }
 }
 
@@ -82,6 +89,7 @@ pub fn scale_rows(rows: &mut [f64], width: usize, factors: impl IntoIterator<Ite
 }
 
 /// Whether every number is zero.
+#[inline]
 pub fn is_zero(numbers: &[f64]) -> bool {
     numbers.chunks(64).all(|part| part.iter().fold(0, |bits, x| bits | x.to_bits() << 1) == 0)
 }

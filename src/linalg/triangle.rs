@@ -1,8 +1,7 @@
 //! A dense lower triangular matrix, packed as panels of [`TILE`] columns from the diagonal down.
 
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
-use faer::{Accum, MatRef, Par};
+use faer::{MatRef, Par};
 
 use super::dense::{add_product, matrix, matrix_mut};
 use super::lower::{Lower, Op, TILE, span};
@@ -75,20 +74,33 @@ impl Lower for Triangle<'_> {
     }
 
     fn apply_diagonal(&self, tile: usize, op: Op, x: &mut [f64], width: usize) {
-        let tile = self.view((tile, tile), op.transposed);
-        match op {
-            Op::SOLVE => solve_lower_triangular_in_place(tile, matrix_mut(x, width), Par::Seq),
-            Op::SOLVE_T => solve_upper_triangular_in_place(tile, matrix_mut(x, width), Par::Seq),
-            _ if width == 1 => {
-                let input = x.to_vec();
-                x.fill(0.0);
-                add_product(matrix_mut(x, 1), 1.0, tile, matrix(&input, 1));
-            }
-            _ => {
-                use BlockStructure::{Rectangular, TriangularLower, TriangularUpper};
-                let (input, shape) = (x.to_vec(), if op.transposed { TriangularUpper } else { TriangularLower });
-                let (output, input) = (matrix_mut(x, width), matrix(&input, width));
-                triangular::matmul(output, Rectangular, Accum::Replace, tile, shape, input, Rectangular, 1.0, Par::Seq);
+        apply_dense(self.view((tile, tile), false), op, x, width);
+    }
+}
+
+/// Applies a small lower triangular matrix, which holds zeros above its diagonal, to a panel in place.
+pub fn apply_dense(triangle: MatRef<'_, f64>, op: Op, x: &mut [f64], width: usize) {
+    /// Products go by strips of this many rows, which skips most of the zeros.
+    const STRIP: usize = 64;
+    match op {
+        Op::SOLVE => solve_lower_triangular_in_place(triangle, matrix_mut(x, width), Par::Seq),
+        Op::SOLVE_T => solve_upper_triangular_in_place(triangle.transpose(), matrix_mut(x, width), Par::Seq),
+        _ => {
+            let input = x.to_vec();
+            x.fill(0.0);
+            let (input, mut output) = (matrix(&input, width), matrix_mut(x, width));
+            for first in (0..triangle.nrows()).step_by(STRIP) {
+                let end = triangle.nrows().min(first + STRIP);
+                let strip = triangle.get(first..end, ..end);
+                match op.transposed {
+                    true => add_product(
+                        output.as_mut().get_mut(..end, ..),
+                        1.0,
+                        strip.transpose(),
+                        input.get(first..end, ..),
+                    ),
+                    false => add_product(output.as_mut().get_mut(first..end, ..), 1.0, strip, input.get(..end, ..)),
+                }
             }
         }
     }

@@ -29,6 +29,8 @@ pub const ONE: u32 = 256;
 pub struct Table {
     /// Where each symbol's share of [`TOTAL`] ends, less one, so that it fits `i16`.
     ends: [i16; SYMBOLS],
+    /// The start and the size of each share.
+    shares: [[u16; 2]; SYMBOLS],
     counts: [u32; SYMBOLS],
     symbols: usize,
     until_refresh: u32,
@@ -40,7 +42,13 @@ impl Table {
 
     /// A table over `prior.len()` symbols that starts from those counts.
     pub fn new(prior: &[u32]) -> Self {
-        let mut table = Self { ends: [0; SYMBOLS], counts: [0; SYMBOLS], symbols: prior.len(), until_refresh: 0 };
+        let mut table = Self {
+            ends: [0; SYMBOLS],
+            shares: [[0; 2]; SYMBOLS],
+            counts: [0; SYMBOLS],
+            symbols: prior.len(),
+            until_refresh: 0,
+        };
         table.counts[..prior.len()].copy_from_slice(prior);
         table.refresh();
         table
@@ -56,6 +64,10 @@ impl Table {
             self.ends[symbol] = (((running * scale) >> 32) + symbol as u64) as i16;
         }
         self.ends[self.symbols - 1..].fill(i16::MAX);
+        let mut start = 0;
+        for (share, &end) in self.shares.iter_mut().zip(&self.ends[..self.symbols]) {
+            (*share, start) = ([start, end as u16 + 1 - start], end as u16 + 1);
+        }
         if sum > Self::MEMORY {
             self.counts.iter_mut().for_each(|count| *count -= *count / 2);
         }
@@ -73,8 +85,8 @@ impl Table {
 
     #[inline(always)]
     fn share(&self, symbol: usize) -> Share {
-        let start = if symbol == 0 { 0 } else { self.ends[(symbol - 1) % SYMBOLS] as u16 + 1 };
-        Share::new(symbol, start, self.ends[symbol % SYMBOLS] as u16 + 1 - start)
+        let [start, size] = self.shares[symbol % SYMBOLS];
+        Share::new(symbol, start, size)
     }
 }
 

@@ -91,7 +91,8 @@ impl Integers {
         if token >= 10 {
             magnitude += self.code_excess(channel, value.unsigned_abs().wrapping_sub(magnitude), token);
         }
-        if symbol % 2 == 1 { magnitude as i64 } else { (magnitude as i64).wrapping_neg() }
+        // Signs are unpredictable, so this must not be a branch.
+        (magnitude as i64).wrapping_mul(2 * (symbol % 2) as i64 - 1)
     }
 
     /// Codes how far a magnitude is above its token's base.

@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 
 use super::channel::{Channel, Table};
 use super::integers::{CLASSES, Integers, class, prior, typical};
+use crate::linalg::simd::vectorized;
 
 const CHUNK: usize = 16;
 /// A chunk gets a flag if its magnitudes are expected to sum to less than this.
@@ -75,7 +76,15 @@ impl Default for RowModel {
 
 impl RowModel {
     /// Codes the integers in `row`. A decoder must be given zeros, and overwrites them.
-    pub fn code<C: Channel>(&mut self, channel: &mut C, row: &mut [f64]) {
+    pub fn code(&mut self, channel: &mut impl Channel, row: &mut [f64]) {
+        vectorized(
+            #[inline(always)]
+            || self.code_row(channel, row),
+        );
+    }
+
+    #[inline(always)]
+    fn code_row(&mut self, channel: &mut impl Channel, row: &mut [f64]) {
         let chunks = row.len().div_ceil(CHUNK);
         if self.columns.len() < chunks {
             self.columns.resize(chunks, Columns { seen: [COLUMN_PRIOR; CHUNK], exposure: COLUMN_PRIOR });

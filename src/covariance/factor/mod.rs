@@ -7,6 +7,7 @@ mod directions;
 mod kernels;
 mod packed;
 mod tile;
+mod values;
 
 pub use directions::Directions;
 pub use packed::{Packed, TileRow};

@@ -29,7 +29,8 @@ impl TileRow {
     /// Writes the row that is `row` from the top to `out`, which reaches at least to the end of its last tile.
     pub fn expand_row(&self, row: usize, out: &mut [f64]) {
         out.fill(0.0);
-        self.0.iter().zip(out.chunks_mut(TILE)).for_each(|(tile, part)| tile.expand_row(row, part));
+        let mut space = [0.0; TILE];
+        self.0.iter().zip(out.chunks_mut(TILE)).for_each(|(tile, part)| tile.expand_row(row, part, &mut space));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Which variables are compressed together.
 
-use crate::covariance::Error;
 use crate::covariance::input::Scan;
+use crate::covariance::{Error, partition};
 use crate::runtime::Context;
 
 /// The variables that share each of `keys`, in rising order, and the groups in the order of their first variables.
@@ -33,7 +33,16 @@ pub fn split(
     max_block: Option<usize>,
     context: Context,
 ) -> Result<Vec<Vec<usize>>, Error> {
-    let _ = (scan, context);
-    let most = max_block.unwrap_or(usize::MAX);
-    Ok(components.iter().flat_map(|c| c.chunks(most).filter(|c| c.len() > 1).map(<[usize]>::to_vec)).collect())
+    let Some(most) = max_block else { return Ok(components) };
+    let (mut groups, large): (Vec<_>, Vec<_>) = components.into_iter().partition(|component| component.len() <= most);
+    if let Some(variables) = large.iter().flatten().max().map(|last| last + 1) {
+        let mut is_split = vec![false; variables];
+        large.iter().flatten().for_each(|&variable| is_split[variable] = true);
+        let links = scan.strongest.iter().map(|&(a, b, r)| (a as usize, b as usize, f64::from(r)));
+        let pieces =
+            partition::split(variables, most, links.filter(|link| is_split.get(link.0) == Some(&true)), context)?;
+        groups.extend(pieces.into_iter().filter(|piece| piece.len() > 1));
+        groups.sort_unstable_by_key(|group| group[0]);
+    }
+    Ok(groups)
 }
