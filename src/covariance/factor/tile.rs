@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use faer::{Mat, MatMut, MatRef};
+
 use super::kernels::SparseRow;
 use super::values::Values;
 use crate::linalg::dense::{add_product, is_zero, matrix, matrix_mut};
@@ -17,6 +19,8 @@ const SPARSE_BELOW: f64 = 0.27;
 const LEAST_DENSE: usize = 24;
 /// A dense tile is widened this many rows at a time, so that they stay in cache for the product.
 const STRIP_ROWS: usize = 64;
+/// A panel up to this wide fills few SIMD registers, so unused lanes matter.
+const NARROW: usize = 16;
 
 thread_local!(static WIDENED: RefCell<Aligned> = RefCell::default());
 
@@ -166,17 +170,34 @@ impl Tile {
                     }
                 },
             ),
-            None => WIDENED.with_borrow_mut(|space| {
-                let (x, mut y) = (matrix(x, width), matrix_mut(y, width));
-                for first in (0..height).step_by(STRIP_ROWS) {
-                    let rows = first..height.min(first + STRIP_ROWS);
-                    let strip = matrix(self.widen(rows.clone(), space.take(STRIP_ROWS * TILE)), self.width);
-                    match transposed {
-                        true => add_product(y.as_mut(), alpha, strip.transpose(), x.get(rows, ..)),
-                        false => add_product(y.as_mut().get_mut(rows, ..), alpha, strip, x),
-                    }
+            None if transposed && width <= NARROW => self.add_narrow_product(alpha, x, y, width),
+            None => self.add_dense_product(transposed, alpha, matrix(x, width), matrix_mut(y, width)),
+        }
+    }
+
+    fn add_dense_product(&self, transposed: bool, alpha: f64, x: MatRef<f64>, mut y: MatMut<f64>) {
+        let height = if transposed { x.nrows() } else { y.nrows() };
+        WIDENED.with_borrow_mut(|space| {
+            for first in (0..height).step_by(STRIP_ROWS) {
+                let rows = first..height.min(first + STRIP_ROWS);
+                let strip = matrix(self.widen(rows.clone(), space.take(STRIP_ROWS * TILE)), self.width);
+                match transposed {
+                    true => add_product(y.as_mut(), alpha, strip.transpose(), x.get(rows, ..)),
+                    false => add_product(y.as_mut().get_mut(rows, ..), alpha, strip, x),
                 }
-            }),
+            }
+        });
+    }
+
+    /// The transposed product with SIMD along the tile instead of the panel, so that vectors of zeros cost nothing.
+    /// A narrow panel has many: its padding, and the columns of the identity that have not begun yet.
+    fn add_narrow_product(&self, alpha: f64, x: &[f64], y: &mut [f64], width: usize) {
+        let lanes: Vec<usize> = (0..width).filter(|&lane| x[lane..].iter().step_by(width).any(|&x| x != 0.0)).collect();
+        let live = Mat::from_fn(x.len() / width, lanes.len(), |row, k| x[row * width + lanes[k]]);
+        let mut sums = Mat::zeros(self.width, lanes.len());
+        self.add_dense_product(true, alpha, live.as_ref(), sums.as_mut());
+        for (k, &lane) in lanes.iter().enumerate() {
+            y.chunks_exact_mut(width).zip(sums.col_as_slice(k)).for_each(|(y, sum)| y[lane] += sum);
         }
     }
 

@@ -180,10 +180,16 @@ impl<T: Real> Input for DenseSamples<'_, T> {
         let together = rows == columns && !wanted.strongest;
         let few = together && 2 * n <= rows.len();
         if together && !few && rows.len() == p && self.whole.get().is_none() {
+            // What comes after cannot go to disk, so it has the first claim on memory.
+            let _later = self.workspace.reserve((p * (3 * p + 4096)).min(self.workspace.free()));
             _ = self.whole.set(self.square(rows, context)?);
         }
+        // ZᵀZ and the much smaller ZZᵀ have the same sum of squares, if Z fits in memory.
+        let by_samples = (few && wanted.moments)
+            .then(|| self.workspace.reserve(size_of::<f64>() * n * (rows.len() + n)).ok())
+            .flatten();
         let varies = |variable: usize| self.summary.variances[variable] > 0.0;
-        let connections_only = few || !(wanted.strongest || wanted.moments);
+        let connections_only = by_samples.is_some() || !(wanted.strongest || wanted.moments);
         let side = if connections_only || self.whole.get().is_some() { SIDE / 6 } else { SIDE };
         let stop_early = connections_only.then_some(&varies as _);
         let mut scan =
@@ -201,9 +207,7 @@ impl<T: Real> Input for DenseSamples<'_, T> {
         if wanted.moments {
             scan.fourth_moments = self.fourth_moments(rows, columns, context)?;
         }
-        if wanted.moments && few {
-            // ZᵀZ and the much smaller ZZᵀ have the same sum of squares.
-            let _lease = self.workspace.reserve(size_of::<f64>() * n * (rows.len() + n))?;
+        if by_samples.is_some() {
             let products = gram(&self.standardized(rows), rows.len(), context)?;
             scan.squares = 0.5 * (dot(&products, &products) - rows.iter().filter(|&&row| varies(row)).count() as f64);
         }

@@ -36,8 +36,8 @@ pub struct Draft<'a> {
     fineness: Vec<u8>,
     /// The magnitude, in steps, below which an entry becomes zero.
     pub dead_zone: f64,
-    /// An estimate of tr R⁻¹.
-    pub precision: f64,
+    /// An estimate of the diagonal of R⁻¹.
+    pub precisions: Vec<f64>,
     /// The model so far.
     pub factor: Factor,
     /// The mean level, once there is one.
@@ -57,7 +57,7 @@ impl<'a> Draft<'a> {
             exact,
             fineness: fineness(exact, &precisions, context)?,
             dead_zone: DEAD_ZONES[1],
-            precision: precisions.iter().sum(),
+            precisions,
             factor,
             level: None,
             scales: vec![RowScales::default(); p.div_ceil(TILE)],
@@ -81,7 +81,7 @@ impl<'a> Draft<'a> {
         })?;
         let stream = encode_band(halves.iter().map(|half| (&half.scales, &half.tiles)), rows.iter().copied(), context)?;
         let (weight, kl) = (p as f64 / count as f64, halves.iter().map(|half| half.loss).sum::<f64>());
-        Ok(Estimate { bytes: weight * stream.len() as f64 + 4.0 * self.scales.len() as f64 + 3.0, kl: weight * kl })
+        Ok(Estimate { bytes: weight * stream.len() as f64 + 4.0 * self.scales.len() as f64 + 4.0, kl: weight * kl })
     }
 
     /// Brings the mean level to `level`, and leaves the factor without directions or exact variances.

@@ -25,6 +25,7 @@ use super::codec::lattice::{RECOMPUTED_SCALES, scales_bytes, scales_part};
 use super::exact::Exact;
 use super::factor::{Directions, Factor, Root};
 use super::{Error, loss};
+use crate::linalg::dense::dot;
 use crate::runtime::{Context, Interrupted};
 
 /// The share of a byte allowance that may go unused. That loses about as much, times the bits an entry.
@@ -61,8 +62,9 @@ fn dropped_bits(draft: &Draft, estimate: Estimate) -> Option<u32> {
     let p = draft.factor.order() as f64;
     let (per_variable, work) = (estimate.bytes / p, estimate.bytes * p);
     let recompute = per_variable < 16.0 || (per_variable < 200.0 && work < (1u64 << 31) as f64);
-    // A relative error δ in every scale loses about δ²·tr(R⁻¹)/6, which is kept to 1% of the loss.
-    let error = (0.06 * estimate.kl / draft.precision).sqrt();
+    // A relative error δ in every scale loses about δ²·Σ R⁻¹[k,k]/6. The dense matrix has the exact variances in place
+    // of those that the scales imply, which loses δ²·Σ R⁻¹[k,k]²/3 more. The larger is kept to 1% of the loss.
+    let error = (0.03 * estimate.kl.min(1.0) / dot(&draft.precisions, &draft.precisions)).sqrt();
     (!recompute).then(|| ((error.log2() + f64::from(f64::MANTISSA_DIGITS)) as u32).min(MOST_DROPPED_BITS))
 }
 
@@ -182,7 +184,7 @@ fn fill(
     let (level, mut found) = (knob.at, directions::find(&draft.factor, exact, price, &Directions::default(), context)?);
     let reserved = (Quantized::new(&found, p, price).bytes() as f64).min(room / 2.0);
     let mut left = 0.0;
-    knob.seek(room - reserved, BYTES_SLACK.max(8.0 / room.max(8.0)), |level| {
+    knob.seek(room - reserved, BYTES_SLACK.max(4.0 / room.max(4.0)), |level| {
         draft.set_level(level, context)?;
         let bytes = draft.part(context)?.len() as f64;
         left = room - bytes;

@@ -1,5 +1,6 @@
 //! The stages for one connected group: each method's candidates, and the choice among them.
 
+use super::job::blocks_bytes;
 use super::{Encoded, Job, LEAST_SHRINKAGE};
 use crate::covariance::budget::{Allowance, Price};
 use crate::covariance::codec::{Block, Codec, cholesky};
@@ -20,8 +21,8 @@ use crate::runtime::{Context, Lease, Workspace};
 const TINY: usize = 3;
 /// Up to this size, they may.
 const SMALL: usize = 12;
-/// The numbers for each variable that the factorization and Lanczos keep in memory, beside the panels.
-const NUMBERS_PER_VARIABLE: usize = 200;
+/// With this many variables a sample, a low-rank model is tried. With the second, it is the one to beat.
+const LOW_RANK: (usize, usize) = (2, 8);
 /// A low-rank model is held against a lattice on about this many of the variables.
 const RIVAL_SIZE: usize = 768;
 
@@ -47,8 +48,7 @@ impl Candidate {
     }
 
     fn price(&self) -> Price {
-        let bytes = self.blocks.iter().map(|block| block_bytes(block.variables.len(), block.payload.len() as u64));
-        Price { bytes: bytes.sum(), kl: self.kl }
+        Price { bytes: blocks_bytes(&self.blocks), kl: self.kl }
     }
 
     /// The better of the two for `size` variables.
@@ -63,6 +63,10 @@ fn for_payload(allowance: Allowance, size: usize) -> Allowance {
         Allowance::Bytes(bytes) => Allowance::Bytes(bytes.saturating_sub(block_bytes(size, bytes) - bytes)),
         loss => loss,
     }
+}
+
+fn panel_bytes(size: usize) -> usize {
+    size_of::<f64>() * PANEL * size
 }
 
 /// A job at work on its group.
@@ -83,9 +87,9 @@ impl<'a> Group<'a> {
         workspace: &'a Workspace,
         context: Context<'a>,
     ) -> Self {
-        // Each thread holds a panel, and together they get at most a quarter of the memory.
-        let threads = workspace.free() / (4 * size_of::<f64>() * PANEL * members.len());
-        let threads = if members.len() <= PANEL { 1 } else { threads };
+        // Each further thread holds a panel, and together those get at most a quarter of the spare memory.
+        let spare = workspace.free().saturating_sub(Job::least_memory(members.len(), job.task.allowance()));
+        let threads = if members.len() <= PANEL { 1 } else { 1 + spare / (4 * panel_bytes(members.len())) };
         Self { job, input, members, workspace, context: context.at_most(threads) }
     }
 
@@ -93,18 +97,15 @@ impl<'a> Group<'a> {
         self.members.len()
     }
 
-    /// Sets aside what must be in memory, and checks that there is room somewhere for the rest.
-    fn reserve(self, allowance: Option<Allowance>) -> Result<Lease<'a>, Error> {
-        let (p, threads) = (self.size(), self.context.threads());
-        // Stored entries take a few times their coded size in memory. An unknown size is taken as a byte an entry.
-        let model = match allowance {
-            Some(Allowance::Bytes(bytes)) => (5 * bytes as usize).min(3 * p * p),
-            Some(Allowance::Kl(_)) => p * p,
-            None => 0,
-        };
-        let lease = self
-            .workspace
-            .reserve(size_of::<f64>() * p * (NUMBERS_PER_VARIABLE + PANEL * threads).min(3 * p) + model)?;
+    /// The bytes that must be in memory, whatever goes to disk.
+    fn resident(self) -> usize {
+        Job::least_memory(self.size(), self.job.task.allowance())
+            .saturating_add((self.context.threads() - 1) * panel_bytes(self.size()))
+    }
+
+    /// Sets those aside, and checks that there is room somewhere for the rest.
+    fn reserve(self) -> Result<Lease<'a>, Error> {
+        let (p, lease) = (self.size(), self.workspace.reserve(self.resident())?);
         let large = if self.job.method.partition().is_some() { 7 * p * p / 5 } else { Triangle::numbers(p) };
         self.workspace.require(size_of::<f64>() * large)?;
         Ok(lease)
@@ -124,14 +125,18 @@ impl<'a> Group<'a> {
         Exact::new(correlations, self.job.floor, self.workspace, self.context)
     }
 
-    /// The exact low-rank root, if the group has at least `variables_per_sample` and that fits in memory.
+    /// The exact low-rank root, if the group has at least `variables_per_sample`.
     fn low_rank(self, variables_per_sample: usize) -> Result<Option<(Factor, Lease<'a>)>, Error> {
         let (p, shrinkage) = (self.size(), self.job.shrinkage);
         let applies = |n: &usize| {
             self.job.method.partition().is_none() && shrinkage > self.job.floor && n * variables_per_sample <= p
         };
         let Some(n) = self.input.summary().samples.filter(applies) else { return Ok(None) };
-        let Ok(lease) = self.workspace.reserve(6 * size_of::<f64>() * n * p) else { return Ok(None) };
+        // The directions are held five times over: exact, rounded, and as panels.
+        let lease = match self.workspace.reserve((5 * size_of::<f64>() * n * p).max(self.resident().min(p << 12))) {
+            Err(_) if n * LOW_RANK.1 > p => return Ok(None),
+            lease => lease?,
+        };
         Ok(Some((low_rank::exact_root(&self.input.standardized(self.members), p, shrinkage, self.context)?, lease)))
     }
 
@@ -139,14 +144,14 @@ impl<'a> Group<'a> {
     pub fn prices(self) -> Result<Vec<Price>, Error> {
         let p = self.size();
         let with_header = |price: Price| Price { bytes: block_bytes(p, price.bytes), ..price };
-        if let Some((truth, _lease)) = self.low_rank(8)? {
+        if let Some((truth, _lease)) = self.low_rank(LOW_RANK.1)? {
             return Ok(low_rank::prices(&truth)
                 .into_iter()
                 .map(with_header)
                 .chain([Candidate::apart(&truth).price()])
                 .collect());
         }
-        let _lease = self.reserve(None)?;
+        let _lease = self.reserve()?;
         self.with_correlations(|correlations| {
             if self.job.method.partition().is_some() {
                 self.factor(correlations)?;
@@ -168,7 +173,7 @@ impl<'a> Group<'a> {
     pub fn encode(self, allowance: Allowance) -> Result<Encoded, Error> {
         let p = self.size();
         let mut few_samples = None;
-        if let Some((truth, _lease)) = self.low_rank(2)? {
+        if let Some((truth, _lease)) = self.low_rank(LOW_RANK.0)? {
             let (coded, all) =
                 (low_rank::encode(&truth, for_payload(allowance, p), self.context)?, (0..p).collect::<Vec<_>>());
             let candidate =
@@ -180,7 +185,7 @@ impl<'a> Group<'a> {
             }
             few_samples = Some((price, encoded));
         }
-        let _lease = self.reserve(Some(allowance))?;
+        let _lease = self.reserve()?;
         self.with_correlations(|correlations| {
             let partition = self.job.method.partition().map(|method| self.partition(method, correlations, allowance));
             // The pivoted factorization has the last word on whether the group is singular.
@@ -290,7 +295,7 @@ impl<'a> Group<'a> {
     /// eigenvalue, which Lanczos approaches from above.
     pub fn least_shrinkage(self) -> Result<f64, Error> {
         const STEPS: usize = 120;
-        let _lease = self.reserve(None)?;
+        let _lease = self.reserve()?;
         let (correlations, all) =
             (self.input.correlations(self.members, self.context)?, (0..self.size()).collect::<Vec<_>>());
         let shrunk = |shrinkage| Shrunk { correlations: &*correlations, shrinkage };

@@ -7,14 +7,16 @@ use super::group::Group;
 use crate::covariance::Error;
 use crate::covariance::budget::{Allowance, Price};
 use crate::covariance::codec::Block;
+use crate::covariance::factor::PANEL;
+use crate::covariance::file::block_bytes;
 use crate::covariance::input::Input;
 use crate::runtime::{Context, Workspace};
 
 /// A stage.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Task {
-    /// Estimate the loss at each size.
-    Price,
+    /// Estimate the loss at each size. The allowance is that of all groups together.
+    Price(Allowance),
     /// Make the blocks.
     Encode(Allowance),
     /// Find the least shrinkage that makes the group positive definite.
@@ -49,6 +51,19 @@ pub struct Encoded {
     pub range: (f64, f64),
 }
 
+impl Encoded {
+    /// The size and the loss of all of `groups`.
+    pub(super) fn total(groups: &[Self]) -> Price {
+        let kl = groups.iter().fold(0.0, |sum, group| sum + group.kl);
+        Price { bytes: groups.iter().map(|group| blocks_bytes(&group.blocks)).sum(), kl }
+    }
+}
+
+/// What `blocks` take in a file.
+pub(super) fn blocks_bytes(blocks: &[Block]) -> u64 {
+    blocks.iter().map(|block| block_bytes(block.variables.len(), block.payload.len() as u64)).sum()
+}
+
 /// What a job found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Outcome {
@@ -65,6 +80,15 @@ pub enum Outcome {
         /// The position in it of a variable that others determine.
         variable: usize,
     },
+}
+
+impl Task {
+    pub(super) fn allowance(self) -> Option<Allowance> {
+        match self {
+            Self::Price(allowance) | Self::Encode(allowance) => Some(allowance),
+            Self::Mend => None,
+        }
+    }
 }
 
 impl Outcome {
@@ -87,6 +111,19 @@ impl Job {
         size.saturating_mul(32 * size + 8192)
     }
 
+    /// The bytes that must be in memory for a job on `size` variables and one thread, whatever goes to disk.
+    pub fn least_memory(size: usize, allowance: Option<Allowance>) -> usize {
+        /// What the factorization, or the search for directions, keeps for each variable beside one panel.
+        const NUMBERS_PER_VARIABLE: usize = 200;
+        // Stored entries take a few times their coded size. An unknown size is taken as a byte an entry.
+        let model = match allowance {
+            Some(Allowance::Bytes(bytes)) => (bytes as usize).saturating_mul(5).min(size.saturating_mul(3 * size)),
+            Some(Allowance::Kl(_)) => size * size,
+            None => 0,
+        };
+        model.saturating_add(size_of::<f64>() * size * (NUMBERS_PER_VARIABLE + PANEL).min(3 * size))
+    }
+
     /// Runs the job on the variables `members` of `input`.
     pub fn run(
         &self,
@@ -97,7 +134,7 @@ impl Job {
     ) -> Result<Outcome, Error> {
         let group = Group::new(self, input, members, workspace, context);
         let outcome = match self.task {
-            Task::Price => group.prices().map(Outcome::Prices),
+            Task::Price(_) => group.prices().map(Outcome::Prices),
             Task::Encode(allowance) => group.encode(allowance).map(Outcome::Encoded),
             Task::Mend => group.least_shrinkage().map(Outcome::Shrinkage),
         };

@@ -32,7 +32,10 @@ impl Local<'_> {
         if small.len() < 2 * threads {
             large.append(&mut small);
         }
-        small.sort_by_key(|&at| std::cmp::Reverse(groups[at].len()));
+        // Largest first: that balances the threads, and a refusal then names an amount that is enough for all.
+        [&mut small, &mut large]
+            .into_iter()
+            .for_each(|list| list.sort_by_key(|&at| std::cmp::Reverse(groups[at].len())));
         let mut results = self.context.serial().map(large, |at| work(at, self.context).map(|result| (at, result)))?;
         results.extend(self.context.map(small, |at| work(at, self.context.serial()).map(|result| (at, result)))?);
         results.sort_unstable_by_key(|result| result.0);

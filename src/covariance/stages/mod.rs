@@ -24,6 +24,9 @@ pub const LEAST_SHRINKAGE: f64 = 1e-3;
 /// With fewer samples than this for each variable, correlations are shrunk.
 const SAMPLES_PER_VARIABLE: usize = 10;
 
+/// Groups are encoded a second time if over one part in this many of the budget went unspent.
+const WORTH_SPENDING: u64 = 40;
+
 /// Runs stages on an input, wherever that is.
 pub trait Scheduler {
     /// The input's summary.
@@ -99,11 +102,12 @@ fn run_stages(
         loss => loss,
     };
     let shrinkage = options.shrinkage.or(estimate).unwrap_or(0.0);
-    let job = Job { task: Task::Price, method: options.method, shrinkage, floor: summary.pivot_floor(), whole };
+    let job =
+        Job { task: Task::Price(allowance), method: options.method, shrinkage, floor: summary.pivot_floor(), whole };
     let (encoded, shrinkage, nullity) =
         Stages { scheduler, groups: &groups, job }.mend_and_encode(allowance, options)?;
 
-    let kl: f64 = encoded.iter().map(|group| group.kl).sum::<f64>() + 0.0;
+    let kl = Encoded::total(&encoded).kl;
     if let Allowance::Kl(wanted) = allowance
         && kl > wanted
     {
@@ -113,7 +117,7 @@ fn run_stages(
     let record = Record {
         method: options.method,
         kl: whole.then_some(kl),
-        retained: encoded.iter().map(|group| group.retained).sum::<f64>() + 0.0,
+        retained: encoded.iter().fold(0.0, |sum, group| sum + group.retained),
         variance_range: whole.then(|| encoded.iter().fold((1.0, 1.0), widen)),
         shrinkage,
     };
@@ -174,16 +178,33 @@ impl Stages<'_> {
     }
 
     fn encode(&self, allowance: Allowance) -> Result<Result<Vec<Encoded>, Deficiency>, Error> {
-        let mut shares = vec![allowance];
-        if self.groups.len() > 1 {
-            let prices = match self.run(std::iter::repeat(Task::Price))? {
-                Ok(outcomes) => outcomes.into_iter().filter_map(Outcome::into_prices).collect(),
-                Err(deficiency) => return Ok(Err(deficiency)),
-            };
-            shares = allowance.share(prices, &self.groups.iter().map(Vec::len).collect::<Vec<_>>());
+        let encode = |shares: Vec<Allowance>| {
+            let outcomes = self.run(shares.into_iter().map(Task::Encode))?;
+            Ok::<_, Error>(
+                outcomes.map(|outcomes| outcomes.into_iter().filter_map(Outcome::into_encoded).collect::<Vec<_>>()),
+            )
+        };
+        if self.groups.len() <= 1 {
+            return encode(vec![allowance]);
         }
-        let outcomes = self.run(shares.into_iter().map(Task::Encode))?;
-        Ok(outcomes.map(|outcomes| outcomes.into_iter().filter_map(Outcome::into_encoded).collect()))
+        let prices: Vec<_> = match self.run(std::iter::repeat(Task::Price(allowance)))? {
+            Ok(outcomes) => outcomes.into_iter().filter_map(Outcome::into_prices).collect(),
+            Err(deficiency) => return Ok(Err(deficiency)),
+        };
+        let sizes: Vec<usize> = self.groups.iter().map(Vec::len).collect();
+        let (variables, first) = (sizes.iter().sum(), encode(allowance.share(prices.clone(), &sizes))?);
+        let (Allowance::Bytes(bytes), Ok(encoded)) = (allowance, &first) else { return Ok(first) };
+
+        // Each group leaves a few bytes of its share unspent. Where that adds up, promise them again.
+        let spent = Encoded::total(encoded);
+        let unspent = bytes.saturating_sub(spent.bytes);
+        if unspent * WORTH_SPENDING < bytes || spent.kl < NEGLIGIBLE_LOSS * variables as f64 {
+            return Ok(first);
+        }
+        let second = encode(Allowance::Bytes(bytes + unspent * 3 / 4).share(prices, &sizes))?;
+        let better =
+            |other: &Vec<Encoded>| allowance.rank(Encoded::total(other), variables) < allowance.rank(spent, variables);
+        Ok(if second.as_ref().is_ok_and(better) { second } else { first })
     }
 
     /// Encodes the groups, shrunk if they must and may be. Also returns the shrinkage, and the nullity that it mended.
