@@ -15,3 +15,26 @@ def data():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no real data in {folder}: set EUCLASE_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Two worker processes, with every port on the loopback interface."""
+    from distributed import LocalCluster
+
+    ports = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    # A worker would wait half a minute for a peer that a test has stopped.
+    patience = {"distributed.comm.timeouts.connect": "3s"}
+    workers = {"n_workers": 2, "threads_per_worker": 1, "processes": True, "config": patience}
+    with LocalCluster(host="127.0.0.1", **workers, **ports) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    """A client of that cluster, which is Dask's scheduler during the test."""
+    from distributed import Client
+
+    with Client(cluster) as client:
+        client.wait_for_workers(2, timeout=60)
+        yield client

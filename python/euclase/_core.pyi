@@ -1,3 +1,4 @@
+from euclase._core_cluster import *  # noqa: F403
 from euclase._core_covariance import *  # noqa: F403
 from euclase._core_delaunay import *  # noqa: F403
 from euclase._core_partition import *  # noqa: F403

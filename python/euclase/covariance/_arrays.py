@@ -23,6 +23,12 @@ def is_sparse(value: object) -> bool:
     return sparse is not None and sparse.issparse(value)
 
 
+def is_dask(value: object) -> bool:
+    """Whether this is a Dask array."""
+    array = sys.modules.get("dask.array")
+    return array is not None and isinstance(value, array.Array)
+
+
 def check_real(dtype: np.dtype[Any], name: str) -> None:
     """Refuses what a cast to float would misread: complex numbers, text and dates."""
     if dtype.kind not in "biufO":

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from euclase import _core
 from euclase._core import InputError
 from euclase._progress import Progress
-from euclase.covariance._arrays import Floats, as_floats
+from euclase.covariance._arrays import Floats, as_floats, is_dask
 from euclase.covariance._labels import Label, aligned, checked, group_numbers
 from euclase.covariance._resources import Resources, parse_bytes
 from euclase.covariance._source import read_source
@@ -83,7 +83,8 @@ def compress(
         Declares the groups independent. Entries between them are never read.
     max_block : int, optional
         First splits the variables into independent blocks of at most this many, so that the cost is linear in p
-        after one scan. Where that splits the matrix, ``report.kl`` is None and `max_kl` is refused.
+        after one scan. Where that splits the matrix, ``report.kl`` is None and `max_kl` is refused. For a Dask
+        array it is 8,192 by default, and the limits below hold for each task.
     memory_limit : int or str, optional
         Caps what is allocated, such as ``"4GB"``. By default, half of the memory that is available.
     scratch_dir : path, optional
@@ -99,7 +100,7 @@ def compress(
         All are subclasses of `ValueError`.
     """
     request = Request(ratio, max_bytes, max_kl, method, laplacian, shrinkage, max_block, mean, labels, groups)
-    return _compress(cov, False, request, Resources.resolve(memory_limit, scratch_dir, n_jobs), progress)
+    return _compress(cov, False, request, (memory_limit, scratch_dir, n_jobs), progress)
 
 
 def compress_samples(
@@ -131,16 +132,22 @@ def compress_samples(
     The other parameters are those of `compress`.
     """
     request = Request(ratio, max_bytes, max_kl, method, laplacian, shrinkage, max_block, None, labels, groups)
-    return _compress(X, True, request, Resources.resolve(memory_limit, scratch_dir, n_jobs), progress)
+    return _compress(X, True, request, (memory_limit, scratch_dir, n_jobs), progress)
 
 
 def _compress(
-    value: Any, samples: bool, request: Request, resources: Resources, show: bool | None
+    value: Any, samples: bool, request: Request, limits: tuple[Any, Any, Any], show: bool | None
 ) -> CompressedCovariance:
     request = _with_checked_options(request)
-    source = read_source(value, samples=samples, resources=resources)
-    with Progress("compress", show) as bar:
-        native, rank = _core.compress(source, _with_variables(request, source.columns), resources, bar)
+    if is_dask(value):
+        from euclase.covariance import _dask
+
+        native, rank = _dask.compress(value, samples, _with_variables(request, None), limits, show)
+    else:
+        resources = Resources.resolve(*limits)
+        source = read_source(value, samples=samples, resources=resources)
+        with Progress("compress", show) as bar:
+            native, rank = _core.compress(source, _with_variables(request, source.columns), resources, bar)
     model = CompressedCovariance(native)
     if rank is not None:
         advice = "" if samples else " If it comes from few samples, compress_samples estimates a better amount."

@@ -9,7 +9,7 @@ mod sparse_matrix;
 mod sparse_samples;
 
 pub use matrix::DenseMatrix;
-pub use samples::DenseSamples;
+pub use samples::{DenseSamples, SampleRun};
 pub use scan::{Scan, Wanted};
 use serde::{Deserialize, Serialize};
 pub use sparse::Compressed;

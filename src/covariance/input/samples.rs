@@ -1,8 +1,11 @@
 //! Dense samples. Correlations are products of tiles of the samples, standardized as they are read.
 
+mod run;
+
 use std::sync::OnceLock;
 
 use faer::{MatMut, MatRef};
+pub use run::SampleRun;
 
 use super::matrix::read_row;
 use super::scan::scan_tiles;
@@ -88,10 +91,15 @@ impl<'a, T: Real> DenseSamples<'a, T> {
         let moments = context
             .map(all.chunks(strip.min(p.div_ceil(context.threads()))), |columns| moments(samples, columns, context))?;
         let (mean, variances): (Vec<f64>, Vec<f64>) = moments.into_iter().flatten().unzip();
-        let summary = Summary { variances, mean: Some(mean.clone()), samples: Some(n), epsilon: EPSILON };
-        let standards =
-            mean.into_iter().zip(summary.scales().iter().map(|scale| scale / ((n - 1) as f64).sqrt())).collect();
-        Ok(Self { samples, summary, standards, workspace, whole: OnceLock::new() })
+        let summary = Summary { variances, mean: Some(mean), samples: Some(n), epsilon: EPSILON };
+        Ok(Self::summarized(samples, summary, workspace))
+    }
+
+    fn summarized(samples: MatRef<'a, T>, summary: Summary, workspace: &'a Workspace<'a>) -> Self {
+        let length = (summary.samples.unwrap_or(samples.nrows()) as f64 - 1.0).sqrt();
+        let scales = summary.scales().into_iter().map(|scale| scale / length);
+        let standards = summary.mean.iter().flatten().copied().zip(scales).collect();
+        Self { samples, summary, standards, workspace, whole: OnceLock::new() }
     }
 
     /// Writes standardized samples from `first` on, at `columns`, as the rows of `out`.

@@ -1,8 +1,10 @@
 //! The covariance job.
 
 mod arrays;
+mod cluster;
 mod compress;
 mod model;
+mod pieces;
 mod poster;
 mod scratch;
 mod source;
@@ -32,7 +34,9 @@ impl IntoException for Error {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    pieces::register(module)?;
     poster::register(module)?;
+    module.add_function(wrap_pyfunction!(cluster::compress_on, module)?)?;
     module.add_class::<model::Model>()?;
     module.add_function(wrap_pyfunction!(compress::compress, module)?)?;
     module.add_function(wrap_pyfunction!(scratch::available_memory, module)?)
