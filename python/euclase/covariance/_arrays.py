@@ -1,5 +1,6 @@
 """From whatever holds numbers to an array of floats."""
 
+import numbers
 import sys
 from typing import Any
 
@@ -9,6 +10,11 @@ from numpy.typing import NDArray
 from euclase._core import InputError
 
 Floats = NDArray[np.float64]
+
+
+def is_number(value: object, kind: type = numbers.Real) -> bool:
+    """Whether this is one number of that kind. `True` is more likely a mistake than 1."""
+    return isinstance(value, kind) and not isinstance(value, bool)
 
 
 def is_pandas(value: object) -> bool:
@@ -35,14 +41,23 @@ def check_real(dtype: np.dtype[Any], name: str) -> None:
         raise InputError(f"{name} has dtype {dtype}, and must hold real numbers")
 
 
+def check_columns(frame: Any, name: str) -> None:
+    """Names the first column of a DataFrame that does not hold real numbers."""
+    from pandas.api.types import is_string_dtype
+
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biuf" and (dtype.kind != "O" or is_string_dtype(frame.iloc[:, position])):
+            column = frame.columns.tolist()[position]
+            raise InputError(f"{name} has dtype {dtype} in column {column!r}: convert it to numbers, or drop it")
+
+
 def as_floats(value: Any, name: str, dtype: Any = np.float64) -> NDArray[Any]:
     """An aligned array of `dtype`, which is `value` itself where possible. Missing entries become NaN."""
     if type(value) is np.ndarray and value.dtype == dtype and value.flags.aligned:
         return value
     try:
         if is_pandas(value):
-            for column in value.dtypes if value.ndim == 2 else [value.dtype]:
-                check_real(column, name)
+            check_columns(value if value.ndim == 2 else value.to_frame(), name)
             value = value.to_numpy(dtype=dtype, na_value=np.nan)
         array = np.asanyarray(value.toarray() if is_sparse(value) else value)
         check_real(array.dtype, name)

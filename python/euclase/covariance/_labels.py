@@ -1,20 +1,20 @@
 """Labels: checking them, finding variables by them, and aligning pandas objects to them."""
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from euclase._core import InputError
-from euclase.covariance._arrays import is_pandas
+from euclase.covariance._arrays import is_number, is_pandas
 
 Label = str | int
 _INTEGERS = range(-(2**63), 2**63)
 
 
 def _is_integer(value: object) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    return is_number(value, numbers.Integral)
 
 
 def as_list(values: Any, name: str) -> list[Any]:
@@ -34,6 +34,8 @@ def checked(labels: Any, name: str) -> list[Label]:
     for label in as_list(labels, name):
         if not (isinstance(label, str) or (_is_integer(label) and int(label) in _INTEGERS)):
             raise InputError(f"{name} has {label!r}, but labels must be strings or integers: pass others as labels=")
+        if isinstance(label, str) and not label.isascii() and label.encode(errors="ignore").decode() != label:
+            raise InputError(f"{name} has {label!r}, which is not valid Unicode: pass others as labels=")
         result.append(str(label) if isinstance(label, str) else int(label))
     return result
 
@@ -100,9 +102,9 @@ def group_numbers(groups: Any) -> list[int]:
     missing = groups.isna().tolist() if is_pandas(groups) else None
     result = []
     for position, group in enumerate(as_list(groups, "groups")):
+        if not isinstance(group, Hashable):
+            raise InputError("groups must give one group for each variable, not the variables of each group")
         if group is None or (missing[position] if missing else group != group):
             raise InputError(f"groups is missing at position {position}: give every variable a group")
-        if isinstance(group, list | np.ndarray):
-            raise InputError("groups must give one group for each variable, not the variables of each group")
         result.append(numbers.setdefault(group, len(numbers)))
     return result

@@ -41,6 +41,8 @@ def read_source(value: Any, *, samples: bool, resources: Resources, order: Seque
         if not samples and value.shape[0] == value.shape[1]:
             value = aligned(value, columns, "the index of cov")
     dtype, epsilon = precision(value)
+    if columns and all(getattr(column, "fill_value", None) == 0 for column in value.dtypes):
+        value = value.sparse.to_coo()
     data = _sparse(value, samples, name) if is_sparse(value) else _dense(value, dtype, name, resources)
     return Source(data, samples, epsilon, columns)
 
@@ -48,8 +50,8 @@ def read_source(value: Any, *, samples: bool, resources: Resources, order: Seque
 def precision(value: Any) -> tuple[type[np.floating[Any]], float]:
     """The type in which to read `value`, and the precision of the numbers in it."""
     dtypes = set(value.dtypes) if is_pandas(value) else {value.dtype}
-    narrow = [dtype.itemsize for dtype in dtypes if getattr(dtype, "kind", None) == "f" and dtype.itemsize < 8]
-    epsilon = float(np.finfo(f"f{min(narrow, default=8)}").eps)
+    narrow = [np.finfo(dtype.type).eps for dtype in dtypes if dtype.type in (np.float16, np.float32)]
+    epsilon = float(max(narrow, default=np.finfo(np.float64).eps))
     return np.float32 if len(narrow) == len(dtypes) else np.float64, epsilon
 
 
@@ -83,11 +85,15 @@ def _dense(value: Any, dtype: type[np.floating[Any]], name: str, resources: Reso
     import shutil
     import tempfile
 
-    if (free := shutil.disk_usage(resources.scratch_dir).free) < rows * row_bytes:
-        raise LimitError(f"scratch_dir has {free} bytes free, and converting {name} needs {rows * row_bytes}")
+    need = f"converting {name} to {np.dtype(dtype)} needs {rows * row_bytes} bytes in scratch_dir"
     strips, height = value.iloc if is_pandas(value) else value, max(1, room // row_bytes)
-    with tempfile.TemporaryFile(dir=resources.scratch_dir) as file:
-        for first in range(0, rows, height):
-            file.write(np.ascontiguousarray(as_floats(strips[first : first + height], name, dtype)).data)
-        file.flush()
-        return np.memmap(file, dtype, "r", shape=(rows, columns))
+    try:
+        if (free := shutil.disk_usage(resources.scratch_dir).free) < rows * row_bytes:
+            raise LimitError(f"{need}, which has {free} free: choose another")
+        with tempfile.TemporaryFile(dir=resources.scratch_dir) as file:
+            for first in range(0, rows, height):
+                file.write(np.ascontiguousarray(as_floats(strips[first : first + height], name, dtype)).data)
+            file.flush()
+            return np.memmap(file, dtype, "r", shape=(rows, columns))
+    except OSError as error:
+        raise LimitError(f"{need}, which failed ({error}): choose another") from error

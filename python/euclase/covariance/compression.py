@@ -2,13 +2,14 @@
 
 import numbers
 import os
+import sys
 import warnings
 from typing import Any, Literal, NamedTuple
 
 from euclase import _core
 from euclase._core import InputError
 from euclase._progress import Progress
-from euclase.covariance._arrays import Floats, as_floats, is_dask
+from euclase.covariance._arrays import Floats, as_floats, is_dask, is_number
 from euclase.covariance._labels import Label, aligned, checked, group_numbers
 from euclase.covariance._resources import Resources, parse_bytes
 from euclase.covariance._source import read_source
@@ -168,17 +169,19 @@ def _with_checked_options(request: Request) -> Request:
         if getattr(request, name) not in (names := choices.__args__):  # type: ignore[attr-defined]
             raise InputError(f"{name} is {getattr(request, name)!r}, and must be one of {', '.join(map(repr, names))}")
     automatic = isinstance(request.shrinkage, str) and request.shrinkage == "auto"
-    if not (automatic or isinstance(request.shrinkage, numbers.Real)):
+    if not (automatic or is_number(request.shrinkage)):
         raise InputError(f'shrinkage is {request.shrinkage!r}, and must be "auto" or from 0 to 1')
     for name in ("ratio", "max_kl"):
-        if not isinstance(getattr(request, name), numbers.Real | None):
-            raise InputError(f"{name} is {getattr(request, name)!r}, and must be a number")
-    if request.max_block is not None and not (
-        isinstance(request.max_block, numbers.Integral) and request.max_block > 0
-    ):
-        raise InputError(f"max_block is {request.max_block!r}, and must be a positive integer")
+        if (value := getattr(request, name)) is not None and not is_number(value):
+            raise InputError(f"{name} is {value!r}, and must be a number")
+    if (max_block := request.max_block) is not None:
+        if not (is_number(max_block, numbers.Integral) and max_block > 0):
+            raise InputError(f"max_block is {max_block!r}, and must be a positive integer")
+        max_block = min(max_block, sys.maxsize)
     max_bytes = None if request.max_bytes is None else parse_bytes(request.max_bytes, "max_bytes")
-    return request._replace(max_bytes=max_bytes, shrinkage=None if automatic else request.shrinkage)
+    return request._replace(
+        max_bytes=max_bytes, max_block=max_block, shrinkage=None if automatic else request.shrinkage
+    )
 
 
 def _with_variables(request: Request, columns: list[Any] | None) -> Request:

@@ -169,7 +169,7 @@ class CompressedCovariance:
             for first in range(0, count, height):
                 strip = as_floats(rows[first : first + height], "x")
                 report = lambda share: bar((first + share * len(strip)) / count)  # noqa: B023, E731
-                scores[first : first + height] = self._native.score(strip, density, report)
+                scores[first : first + height] = self._native.score(strip, first, density, report)
         if len(shape) == 1:
             return float(scores[0])
         return in_kind(scores, x.iloc[:, 0].rename(None), None) if is_pandas(x) else scores

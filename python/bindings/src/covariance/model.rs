@@ -146,16 +146,27 @@ impl Model {
         run(py, None, Some(progress), |context| self.0.transform(transform, x, out, context))
     }
 
+    /// Scores a strip of vectors, the first of which is row `first` of the user's.
     fn score<'py>(
         &self,
         py: Python<'py>,
         x: PyReadonlyArray2<'_, f64>,
+        first: usize,
         density: bool,
         progress: Py<PyAny>,
     ) -> PyResult<Vector<'py>> {
         let (x, score) =
             (view(x.as_array()), if density { core::Model::log_density } else { core::Model::mahalanobis });
-        Ok(PyArray1::from_vec(py, run(py, None, Some(progress), |context| score(&self.0, x, context))?))
+        let shifted = |mut error| {
+            if let core::Error::NotFinite { row, .. } = &mut error {
+                *row += first;
+            }
+            error
+        };
+        Ok(PyArray1::from_vec(
+            py,
+            run(py, None, Some(progress), |context| score(&self.0, x, context).map_err(shifted))?,
+        ))
     }
 
     fn submatrix(&self, py: Python<'_>, variables: Vec<usize>, out: Output<'_>, progress: Py<PyAny>) -> PyResult<()> {
