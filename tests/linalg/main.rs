@@ -1,4 +1,5 @@
 //! The numerical building blocks, held to plain dense arithmetic.
 
 mod cholesky;
+mod krylov;
 mod lanczos;
