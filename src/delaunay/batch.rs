@@ -1,8 +1,14 @@
 //! Many queries at once: their faces, their weight matrix, or interpolated values.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use super::locate::Goal;
-use super::{Error, Index, Location, Locator, Query, Rows, Scope};
+use super::{Error, Index, Rows};
+use crate::linalg::simd::vectorized;
 use crate::runtime::Context;
+
+/// From this many columns, values are summed a row at a time.
+const WIDE: usize = 8;
 
 /// The faces of m queries in d dimensions. A query that is not finite has no vertices and a NaN distance.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,26 +55,28 @@ pub struct Filled {
 impl Index {
     /// Finds the face that holds each query or, outside the hull, its nearest point there.
     pub fn locate(&self, queries: Rows, context: Context) -> Result<Located, Error> {
-        let (count, slots, size) = (queries.len(), queries.dimension() + 1, self.task_size(queries, context)?);
+        self.check_dimension(queries)?;
+        let (count, slots) = (queries.len(), queries.dimension() + 1);
         let mut all = Located {
             vertices: vec![-1; count * slots],
             weights: vec![0.0; count * slots],
             inside: vec![false; count],
             distance: vec![f64::NAN; count],
         };
-        let faces = all.vertices.chunks_mut(size * slots).zip(all.weights.chunks_mut(size * slots));
-        let tasks = faces.zip(all.inside.chunks_mut(size).zip(all.distance.chunks_mut(size)));
-        let tasks = tasks.map(|task| (task, Vec::new()));
-        self.answer(queries, Goal::Face, size, tasks, context, |(task, face), query, found| {
-            let ((vertices, weights), (inside, distance)) = task;
-            (inside[query], distance[query]) = (found.inside, found.distance);
-            face.clear();
-            face.extend(
-                found.vertices.iter().map(|&point| self.points().first_row(point)).zip(found.weights.iter().copied()),
-            );
-            face.sort_unstable_by_key(|&(row, _)| row);
-            for (slot, &(row, weight)) in (query * slots..).zip(&*face) {
-                (vertices[slot], weights[slot]) = (row as i64, weight);
+        let faces = all.vertices.chunks_mut(slots).zip(all.weights.chunks_mut(slots));
+        let places = faces.zip(all.inside.iter_mut().zip(&mut all.distance));
+        self.answer(queries, Goal::Face, places, context, |((vertices, weights), (inside, distance)), _, found| {
+            let Some(found) = found else { return };
+            (*inside, *distance) = (found.inside, found.distance);
+            for (count, (&point, &weight)) in found.vertices.iter().zip(&found.weights).enumerate() {
+                (vertices[count], weights[count]) = (self.points().first_row(point) as i64, weight);
+                for slot in (0..count).rev() {
+                    if vertices[slot] < vertices[slot + 1] {
+                        break;
+                    }
+                    vertices.swap(slot, slot + 1);
+                    weights.swap(slot, slot + 1);
+                }
             }
         })?;
         Ok(all)
@@ -77,26 +85,33 @@ impl Index {
     /// The matrix W for which W · values interpolates, projecting outside the hull. Repeated points share their
     /// weight equally. A query that is not finite has one entry, a NaN.
     pub fn weight_matrix(&self, queries: Rows, context: Context) -> Result<WeightMatrix, Error> {
-        let size = self.task_size(queries, context)?;
-        let starts = (0..queries.len()).step_by(size);
-        let tasks = starts.map(|start| (vec![0..1; size.min(queries.len() - start)], vec![(0, f64::NAN)]));
-        let parts = self.answer(queries, Goal::Face, size, tasks, context, |(spans, entries), query, found| {
-            let start = entries.len();
-            for (&point, weight) in found.vertices.iter().zip(&found.weights) {
-                let rows = self.points().rows(point);
+        self.check_dimension(queries)?;
+        let (points, slots) = (self.points(), self.points().rank() + 1);
+        let mut faces = vec![(0, 0.0); queries.len() * slots];
+        self.answer(queries, Goal::Face, faces.chunks_mut(slots), context, |face, _, found| match found {
+            Some(found) => face
+                .iter_mut()
+                .zip(found.vertices.iter().zip(&found.weights))
+                .for_each(|(to, (&point, &weight))| *to = (point, weight)),
+            None => face[0].1 = f64::NAN,
+        })?;
+        let count = faces.iter().filter(|entry| entry.1 != 0.0).map(|entry| points.rows(entry.0).len()).sum();
+        let mut matrix =
+            WeightMatrix { starts: vec![0], columns: Vec::with_capacity(count), weights: Vec::with_capacity(count) };
+        let mut entries = Vec::new();
+        for (query, face) in faces.chunks(slots).enumerate() {
+            if query % 1024 == 0 {
+                context.check()?;
+            }
+            entries.clear();
+            for &(point, weight) in face.iter().filter(|entry| entry.1 != 0.0) {
+                let rows = if weight.is_nan() { &[0] } else { points.rows(point) };
                 entries.extend(rows.iter().map(|&row| (row as i32, weight / rows.len() as f64)));
             }
-            entries[start..].sort_unstable_by_key(|&(row, _)| row);
-            spans[query] = start..entries.len();
-        })?;
-        let mut matrix = WeightMatrix { starts: vec![0], ..WeightMatrix::default() };
-        for (spans, entries) in parts {
-            context.check()?;
-            for span in spans {
-                matrix.columns.extend(entries[span.clone()].iter().map(|entry| entry.0));
-                matrix.weights.extend(entries[span].iter().map(|entry| entry.1));
-                matrix.starts.push(matrix.columns.len() as i64);
-            }
+            entries.sort_unstable_by_key(|&(row, _)| row);
+            matrix.columns.extend(entries.iter().map(|entry| entry.0));
+            matrix.weights.extend(entries.iter().map(|entry| entry.1));
+            matrix.starts.push(matrix.columns.len() as i64);
         }
         Ok(matrix)
     }
@@ -113,29 +128,40 @@ impl Index {
         answers: &mut [f64],
         context: Context,
     ) -> Result<Filled, Error> {
-        let (columns, size) = (fill.len(), self.task_size(queries, context)?);
+        self.check_dimension(queries)?;
+        let columns = fill.len();
         check_length("values", values, self.points().row_count() * columns)?;
         check_length("answers", answers, queries.len() * columns)?;
         let goal = if outside == Outside::Fill { Goal::Inside } else { Goal::Face };
-        let tasks = answers.chunks_mut(size * columns.max(1)).map(|answers| (answers, Filled::default()));
-        let parts = self.answer_all(queries, goal, size, tasks, context, |(answers, filled), query, found| {
-            let answer = &mut answers[query * columns..][..columns];
+        let (count, first) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+        self.answer(queries, goal, answers.chunks_mut(columns.max(1)), context, |answer, query, found| {
             let Some(found) = found.filter(|found| found.inside || outside == Outside::Project) else {
                 if found.is_some() {
-                    *filled = Filled { count: filled.count + 1, first: Some(filled.first.unwrap_or(query).min(query)) };
+                    count.fetch_add(1, Relaxed);
+                    first.fetch_min(query, Relaxed);
                 }
                 return answer.copy_from_slice(fill);
             };
-            for (k, (&point, weight)) in found.vertices.iter().zip(&found.weights).enumerate() {
-                let row = &values[self.points().first_row(point) * columns..][..columns];
-                answer
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(sum, x)| *sum = if k == 0 { weight * x } else { *sum + weight * x });
+            let terms = found.vertices.iter().zip(&found.weights);
+            let terms = terms.map(|(&point, weight)| (self.points().first_row(point) * columns, weight));
+            if columns < WIDE {
+                for (column, answer) in answer.iter_mut().enumerate() {
+                    *answer = terms.clone().map(|(row, weight)| weight * values[row + column]).sum();
+                }
+            } else {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        answer.fill(0.0);
+                        for (row, weight) in terms {
+                            answer.iter_mut().zip(&values[row..]).for_each(|(sum, x)| *sum += weight * x);
+                        }
+                    },
+                );
             }
         })?;
-        let first = parts.iter().enumerate().find_map(|(task, (_, filled))| Some(task * size + filled.first?));
-        Ok(Filled { count: parts.iter().map(|(_, filled)| filled.count).sum(), first })
+        let count = count.into_inner();
+        Ok(Filled { count, first: (count > 0).then_some(first.into_inner()) })
     }
 
     /// Gives all rows of a repeated point their mean. `values` has `columns` numbers for each row of the table.
@@ -160,57 +186,9 @@ impl Index {
         Ok(())
     }
 
-    /// How many consecutive queries one task answers.
-    fn task_size(&self, queries: Rows, context: Context) -> Result<usize, Error> {
+    fn check_dimension(&self, queries: Rows) -> Result<(), Error> {
         let (expected, found) = (self.points().frame().dimension(), queries.dimension());
-        if expected != found {
-            return Err(Error::QueryDimension { expected, found });
-        }
-        Ok(queries.len().div_ceil(8 * context.threads()).clamp(1, 1 << 14))
-    }
-
-    fn answer<T: Send>(
-        &self,
-        queries: Rows,
-        goal: Goal,
-        size: usize,
-        tasks: impl Iterator<Item = T> + Send,
-        context: Context,
-        write: impl Fn(&mut T, usize, &Location) + Sync,
-    ) -> Result<Vec<T>, Error> {
-        self.answer_all(queries, goal, size, tasks, context, |task, query, found| {
-            found.inspect(|found| write(task, query, found));
-        })
-    }
-
-    fn answer_all<T: Send>(
-        &self,
-        queries: Rows,
-        goal: Goal,
-        size: usize,
-        tasks: impl Iterator<Item = T> + Send,
-        context: Context,
-        write: impl Fn(&mut T, usize, Option<&Location>) + Sync,
-    ) -> Result<Vec<T>, Error> {
-        context.expect(queries.len() as u64);
-        let scratch = || (Locator::new(self, context), Query::default());
-        context.map_with(tasks.enumerate(), scratch, |(locator, query), (number, mut task)| {
-            let rows = (number * size..queries.len()).take(size);
-            let mut leaf = |row| {
-                let finite = self.points().frame().embed(queries.row(row), query);
-                if finite { self.tree().splits.leaf_of(&query.coordinates) } else { 0 }
-            };
-            let mut order: Vec<_> = rows.map(|row| (leaf(row), row)).collect();
-            order.sort_unstable();
-            for (_, row) in order {
-                let place = row - number * size;
-                let finite = self.points().frame().embed(queries.row(row), query);
-                let found = finite.then(|| locator.find(query, Scope::default(), goal)).transpose()?;
-                write(&mut task, place, found);
-                context.advance(1)?;
-            }
-            Ok(task)
-        })
+        if expected == found { Ok(()) } else { Err(Error::QueryDimension { expected, found }) }
     }
 }
 

@@ -6,7 +6,7 @@
 //! bit. Thin or flat data are rotated onto their own axes, which [`Frame::stretch`] then whitens.
 
 use super::Rows;
-use super::tolerance::{INPUT_NOISE, INSIDE, INSIDE_ULPS, MAX_ANISOTROPY, MAX_NOISE, MAX_REACH};
+use super::tolerance::{CLEAR, INPUT_NOISE, INSIDE, INSIDE_ULPS, MAX_ANISOTROPY, MAX_NOISE, MAX_REACH, ROUNDING};
 use crate::linalg::simd::vectorized;
 use crate::runtime::{Context, Interrupted};
 
@@ -60,7 +60,8 @@ impl Frame {
         let centre: Vec<f64> = bounds.iter().zip(&scales).map(|(bound, s)| (bound.0 + half(bound)) * s).collect();
         let from_centre = |row| rows.row(row).zip(&scales).zip(&centre).map(|((x, s), c)| (x * s - c).powi(2)).sum();
         let radius = (0..rows.len()).map(from_centre).fold(0.0, f64::max).sqrt();
-        let floor = bounds.iter().zip(&scales).map(|(bound, s)| ulp(size(bound)) * s).fold(0.0, f64::max);
+        let ulps: Vec<f64> = bounds.iter().zip(&scales).map(|(bound, s)| ulp(size(bound)) * s).collect();
+        let floor = ulps.iter().copied().fold(dot(&ulps, &ulps).sqrt() / 2.0, f64::max);
         let tolerance = (INSIDE * radius).max(INSIDE_ULPS * floor);
 
         let origin = rows.row(distinct[0] as usize).zip(&scales).map(|(x, s)| x * s).collect();
@@ -79,7 +80,7 @@ impl Frame {
                 );
                 frame.axes = Some(axes);
                 frame.stretch = vec![1.0; extents.len()];
-                frame.whiten(rows, distinct, extents);
+                frame.whiten(rows, distinct, &extents);
                 return Ok(frame);
             }
         }
@@ -127,22 +128,30 @@ impl Frame {
     }
 
     /// Sets the stretch from the spread of the bulk of the points, so that an outlier does not flatten the rest.
-    fn whiten(&mut self, rows: Rows, distinct: &[u32], mut spreads: Vec<f64>) {
+    fn whiten(&mut self, rows: Rows, distinct: &[u32], extents: &[f64]) {
         const SAMPLE: usize = 256;
         let (mut query, mut columns) = (Query::default(), vec![Vec::new(); self.rank()]);
         for &row in distinct.iter().take(SAMPLE) {
             self.embed(rows.row(row as usize), &mut query);
             columns.iter_mut().zip(&query.coordinates).for_each(|(column, &x)| column.push(x));
         }
-        for (spread, column) in spreads.iter_mut().zip(&mut columns) {
+        let spread = |(column, &extent): (&mut Vec<f64>, &f64)| {
             column.sort_unstable_by(f64::total_cmp);
             let trimmed = column.len() / 16;
             let bulk = column[column.len() - 1 - trimmed] - column[trimmed];
-            *spread = if bulk > self.tolerance { bulk } else { *spread };
-        }
+            if bulk > self.tolerance { bulk } else { extent }
+        };
+        let spreads: Vec<f64> = columns.iter_mut().zip(extents).map(spread).collect();
         let widest = spreads.iter().copied().fold(0.0, f64::max);
-        if spreads.iter().any(|spread| spread * MAX_ANISOTROPY < widest) {
-            self.stretch = spreads.iter().map(|spread| binade(widest / spread)).collect();
+        if spreads.iter().all(|spread| spread * MAX_ANISOTROPY >= widest) {
+            return;
+        }
+        // What the search neglects on a stretched axis, it neglects on all. So no axis is stretched until its
+        // noise, or the rounding of its farthest point, nears the tolerance.
+        let allowed = self.tolerance / (CLEAR * (self.rank() as f64).sqrt());
+        for (axis, [fixed, mixed]) in self.sizes.iter().enumerate() {
+            let noise = INPUT_NOISE * (fixed + mixed * extents[0].powi(2)).sqrt() + ROUNDING * extents[axis];
+            self.stretch[axis] = binade((widest / spreads[axis]).min(allowed / noise).max(1.0));
         }
     }
 
@@ -155,9 +164,13 @@ impl Frame {
     #[inline]
     pub fn embed(&self, x: impl Iterator<Item = f64> + Clone, query: &mut Query) -> bool {
         let Query { coordinates, offset, .. } = query;
+        (query.shrunk, query.off_span) = (1.0, 0.0);
+        coordinates.resize(self.rank(), 0.0);
+        if self.embed_plainly(x.clone(), coordinates) {
+            return true;
+        }
         offset.clear();
         offset.extend(self.offset(x.clone()));
-        query.shrunk = 1.0;
         if !offset.iter().all(|x| x.abs() <= MAX_REACH) {
             if !x.clone().all(f64::is_finite) {
                 return false;
@@ -166,7 +179,6 @@ impl Frame {
             query.shrunk = offset.iter().fold(0.0, |largest, x| x.abs().max(largest)) / MAX_REACH;
             offset.iter_mut().for_each(|x| *x /= query.shrunk);
         }
-        query.off_span = 0.0;
         if let Some(axes) = &self.axes {
             coordinates.clear();
             coordinates.extend(axes.chunks_exact(self.dimension()).map(|axis| remove(offset, axis)));
@@ -177,6 +189,16 @@ impl Frame {
             std::mem::swap(coordinates, offset);
         }
         true
+    }
+
+    /// The usual case of [`Self::embed`], with no rotation and a finite `x` nearby. Says whether it is that case.
+    #[inline(always)]
+    pub(super) fn embed_plainly(&self, x: impl Iterator<Item = f64>, coordinates: &mut [f64]) -> bool {
+        self.axes.is_none()
+            && coordinates.iter_mut().zip(x).zip(&self.scales).all(|((coordinate, x), scale)| {
+                *coordinate = x * scale;
+                coordinate.abs() <= MAX_REACH
+            })
     }
 
     /// How far rounding of the input may have moved a point near `position`: in the user's metric, and whitened.

@@ -24,14 +24,19 @@ impl<T: Copy + Default> Aligned<T> {
     }
 
     /// Changes the length. New entries hold arbitrary numbers.
-    #[inline]
+    #[inline(always)]
     pub fn resize(&mut self, len: usize) {
         if self.start + len > self.data.len() {
-            let mut larger = Self::zeros(len.max(self.len + self.len / 2));
-            larger[..self.len].copy_from_slice(self);
-            *self = larger;
+            self.grow(len);
         }
         self.len = len;
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        let mut larger = Self::zeros(len.max(self.len + self.len / 2));
+        larger[..self.len].copy_from_slice(self);
+        *self = larger;
     }
 }
 
@@ -50,6 +55,25 @@ impl<T> DerefMut for Aligned<T> {
         &mut self.data[self.start..self.start + self.len]
     }
 }
+
+/// Evaluates `$body` with `$simd` bound to the instruction set in use, for generic code that is not itself a kernel.
+macro_rules! with_simd {
+    (|$simd:ident| $body:expr) => {
+        match $crate::linalg::simd::arch() {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V4($simd) => $body,
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3($simd) => $body,
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon($simd) => $body,
+            _ => {
+                let $simd = pulp::Scalar::new();
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_simd;
 
 /// Runs `kernel`, which must be marked `#[inline(always)]`, as a function compiled for `simd`. The `FnOnce` bound
 /// matters: without it the closure is called through a shim that is compiled for the baseline.

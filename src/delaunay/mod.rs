@@ -30,8 +30,10 @@ mod locate;
 mod points;
 pub mod regression;
 mod rows;
+mod schedule;
 pub mod tolerance;
 mod tree;
+mod walk;
 
 pub use batch::{Filled, Located, Outside, WeightMatrix};
 pub use error::Error;

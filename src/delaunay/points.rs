@@ -190,7 +190,7 @@ fn check(table: Rows) -> Result<(), Error> {
 }
 
 /// Sorts in parallel and in steps that can be interrupted: halves at the median, then sorts the pieces.
-fn sort(keys: &mut [u64], context: Context) -> Result<(), Interrupted> {
+pub(super) fn sort(keys: &mut [u64], context: Context) -> Result<(), Interrupted> {
     let mut size = keys.len().next_power_of_two();
     while size > TASK {
         let halved = keys.chunks_mut(size).filter(|piece| piece.len() > size / 2);

@@ -51,7 +51,7 @@ impl<'a> Rows<'a> {
     }
 
     /// One entry.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize, column: usize) -> f64 {
         let at = if self.by_column { column * self.len + row } else { row * self.dimension + column };
         match self.numbers {

@@ -5,6 +5,7 @@
 pub const INSIDE: f64 = 1e-12;
 
 /// The same, in units in the last place of the largest coordinate: what computing a point on an edge may cost.
+/// Past four coordinates of that size it grows as the root of their number, as rounding does.
 pub const INSIDE_ULPS: f64 = 4.0;
 
 /// Weights under this become zero, so that a missing value does not spread through rounding.
@@ -21,10 +22,13 @@ pub const SECOND_TIE: f64 = 1e-10;
 pub const INPUT_NOISE: f64 = 2.0 * f64::EPSILON;
 
 /// That noise counts for at most this share of the data's radius, or a huge offset would tie everything.
-pub const MAX_NOISE: f64 = 1e-8;
+pub const MAX_NOISE: f64 = 1e-6;
 
 /// The error of a height above a face, relative to the point's distance from the query.
 pub const ROUNDING: f64 = 32.0 * f64::EPSILON;
+
+/// The error of a corner's slack, relative to the terms that it sums. A thin simplex magnifies it for other points.
+pub const SLACK_ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// Data are rotated and whitened once their longest extent is this many times their shortest. Below it the
 /// coordinates are used as given, which keeps them exact, and costs at most three digits.
@@ -40,6 +44,9 @@ pub const DEGENERATE_WEIGHT: f64 = 1e-9;
 /// A point this many times its own noise below a face of the hull may still lie in that face. Generous, since it
 /// only asks for a second search.
 pub const COPLANAR: f64 = 1e4;
+
+/// A walk, which is only a filter, decides nothing that is within this factor of a tolerance above.
+pub const CLEAR: f64 = 8.0;
 
 /// A query farther than this many radii is moved in along its ray, so that its square does not overflow.
 pub const MAX_REACH: f64 = 1e100;

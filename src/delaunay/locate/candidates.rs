@@ -9,7 +9,7 @@ use pulp::Simd;
 use super::Ball;
 use crate::delaunay::Points;
 use crate::delaunay::lanes::{Aligned, at_most, compiled, ones, vectors, vectors_mut};
-use crate::delaunay::tolerance::{ROUNDING, TIE};
+use crate::delaunay::tolerance::{ROUNDING, SLACK_ROUNDING, TIE};
 
 /// The candidates that are priced together.
 const BLOCK: usize = 32;
@@ -20,6 +20,9 @@ type Lanes = [f64; BLOCK];
 #[repr(align(64))]
 struct Block {
     lift: Lanes,
+    tie: Lanes,
+    /// ‖δ‖.
+    reach: Lanes,
     blur: Lanes,
     /// The height that a point must pass to enter: its blur, or infinity if it is barred or absent.
     floor: Lanes,
@@ -27,6 +30,31 @@ struct Block {
     tied: Lanes,
     slack: Lanes,
     height: Lanes,
+}
+
+/// What widens the slack that counts as zero, beyond that on a ball centred at the origin.
+#[derive(Clone, Copy, Default)]
+pub struct Leeway {
+    /// The length of the ball's gradient, by which a point's own blur moves its slack.
+    pub steepness: f64,
+    /// The error of the ball itself, per unit of distance from the origin.
+    pub sway: f64,
+}
+
+impl Leeway {
+    #[inline(always)]
+    fn tolerance(self, block: &Block, i: usize) -> f64 {
+        block.tied[i] + self.steepness * block.blur[i] + self.sway * block.reach[i]
+    }
+}
+
+#[inline(always)]
+fn lanes(value: impl Fn(usize) -> f64) -> Lanes {
+    let mut lanes = [0.0; BLOCK];
+    for (i, lane) in lanes.iter_mut().enumerate() {
+        *lane = value(i);
+    }
+    lanes
 }
 
 /// Loops over the vectors of a block, with the named fields loaded.
@@ -40,15 +68,15 @@ macro_rules! for_vectors {
 }
 
 pub struct Candidates<'a> {
-    points: &'a Points,
+    pub points: &'a Points,
     /// The point in each slot.
     pub ids: Vec<u32>,
     pub origin: Vec<f64>,
     pub stretch: Vec<f64>,
     /// The noise of the input at the origin: in the user's metric, and stretched.
     pub noise: (f64, f64),
-    /// The slots that the last test picked out.
-    pub picked: Vec<usize>,
+    /// What the last test picked out: blocks, and a bit for each of their slots.
+    picked: Vec<(usize, u32)>,
     /// One bit for each point of the index, set for the candidates.
     known: Vec<u64>,
     /// How many of `ids` have been laid out.
@@ -114,6 +142,7 @@ impl<'a> Candidates<'a> {
                     }
                     for (lane, &id) in (0..BLOCK).zip(ids) {
                         offsets.iter_mut().zip(self.points.point(id)).for_each(|(row, &x)| row[lane] = x);
+                        block.tie[lane] = self.points.tie(id);
                     }
                     let (mut lift, mut reach) = ([0.0; BLOCK], [0.0; BLOCK]);
                     for ((row, &origin), &stretch) in offsets.iter_mut().zip(&self.origin).zip(&self.stretch) {
@@ -128,7 +157,8 @@ impl<'a> Candidates<'a> {
                     let (kept, floor) = (self.gathered.saturating_sub(b * BLOCK), block.floor);
                     for lane in 0..BLOCK {
                         let absent = if lane < ids.len() { 0.0 } else { f64::INFINITY };
-                        block.blur[lane] = self.noise.1 + ROUNDING * reach[lane].sqrt();
+                        block.reach[lane] = reach[lane].sqrt();
+                        block.blur[lane] = self.noise.1 + ROUNDING * block.reach[lane];
                         block.tied[lane] = TIE * lift[lane] + 2.0 * self.noise.0 * lift[lane].sqrt();
                         block.floor[lane] = if lane < kept { floor[lane] } else { block.blur[lane] + absent };
                         block.lift[lane] = lift[lane] + absent;
@@ -160,22 +190,24 @@ impl<'a> Candidates<'a> {
         self.blocks[slot / BLOCK].height[slot % BLOCK]
     }
 
-    /// The slack that counts as zero, on a ball whose gradient has the length `steepness`.
+    /// The slack that counts as zero.
     #[inline(always)]
-    pub fn tolerance(&self, slot: usize, steepness: f64) -> f64 {
-        self.blocks[slot / BLOCK].tied[slot % BLOCK] + steepness * self.blur(slot)
+    pub fn tolerance(&self, slot: usize, leeway: Leeway) -> f64 {
+        leeway.tolerance(&self.blocks[slot / BLOCK], slot % BLOCK)
+    }
+
+    /// The likely error of a slack, with no allowance on top.
+    #[inline(always)]
+    pub fn error(&self, slot: usize, steepness: f64) -> f64 {
+        let (block, i) = (&self.blocks[slot / BLOCK], slot % BLOCK);
+        let input = block.tied[i] - TIE * block.lift[i] + steepness * self.noise.1;
+        input + SLACK_ROUNDING * (block.lift[i] + steepness * block.reach[i])
     }
 
     #[inline(always)]
     pub fn offset(&self, slot: usize) -> impl Iterator<Item = f64> {
         let rank = self.origin.len();
         self.offsets.as_chunks::<BLOCK>().0[slot / BLOCK * rank..][..rank].iter().map(move |row| row[slot % BLOCK])
-    }
-
-    #[inline(always)]
-    pub fn second_slack(&self, slot: usize, ball: &Ball) -> f64 {
-        let tilt: f64 = self.offset(slot).zip(&ball.tie_gradient).map(|(x, g)| x * g).sum();
-        self.points.tie(self.ids[slot]) - tilt - ball.tie_level
     }
 
     /// Keeps a candidate from entering, or lets it again.
@@ -195,16 +227,21 @@ impl<'a> Candidates<'a> {
     /// Sets each height to normal·δ − level.
     #[inline(always)]
     pub fn measure<S: Simd>(&mut self, simd: S, normal: &[f64], level: f64) {
-        let (rank, offsets) = (self.origin.len(), self.offsets.as_chunks::<BLOCK>().0);
-        for (b, block) in self.blocks.iter_mut().enumerate() {
-            let mut heights = [-level; BLOCK];
-            for (row, &factor) in offsets[b * rank..][..rank].iter().zip(normal) {
-                for (height, &x) in vectors_mut::<S>(&mut heights).iter_mut().zip(vectors::<S>(row)) {
-                    *height = simd.mul_add_e_f64s(simd.splat_f64s(factor), x, *height);
-                }
-            }
-            block.height = heights;
+        for b in 0..self.blocks.len() {
+            self.blocks[b].height = self.affine(simd, b, normal, level);
         }
+    }
+
+    /// gradient·δ − level over one block.
+    #[inline(always)]
+    fn affine<S: Simd>(&self, simd: S, b: usize, gradient: &[f64], level: f64) -> Lanes {
+        let (rank, mut values) = (self.origin.len(), [-level; BLOCK]);
+        for (row, &factor) in self.offsets.as_chunks::<BLOCK>().0[b * rank..][..rank].iter().zip(gradient) {
+            for (value, &x) in vectors_mut::<S>(&mut values).iter_mut().zip(vectors::<S>(row)) {
+                *value = simd.mul_add_e_f64s(simd.splat_f64s(factor), x, *value);
+            }
+        }
+        values
     }
 
     /// Lowers each slack by `step` times the height.
@@ -244,8 +281,10 @@ impl<'a> Candidates<'a> {
             #[inline(always)]
             |block| {
                 let mut bits = 0;
-                for_vectors!(S, block, |i, slack, height, floor| {
-                    let hit = at_most(simd, slack, simd.mul_f64s(latest, height)) & !at_most(simd, height, floor);
+                for_vectors!(S, block, |i, slack, height, blur, floor, tied| {
+                    let most = simd.mul_add_e_f64s(simd.splat_f64s(steepness), blur, tied);
+                    let hit =
+                        at_most(simd, slack, simd.mul_add_e_f64s(latest, height, most)) & !at_most(simd, height, floor);
                     bits |= hit << (i * S::F64_LANES);
                 });
                 bits
@@ -271,14 +310,20 @@ impl<'a> Candidates<'a> {
 
     /// Picks the points that may enter and are in the ball or on it.
     #[inline(always)]
-    pub fn pick_enclosed<S: Simd>(&mut self, simd: S, steepness: f64) {
+    pub fn pick_enclosed<S: Simd>(&mut self, simd: S, leeway: Leeway) {
         self.pick(
             #[inline(always)]
             |block| {
-                let mut bits = 0;
-                for_vectors!(S, block, |i, slack, blur, floor, tied| {
-                    let most = simd.mul_add_e_f64s(simd.splat_f64s(steepness), blur, tied);
-                    bits |= (at_most(simd, floor, blur) & at_most(simd, slack, most)) << (i * S::F64_LANES);
+                let (mut bits, depths) = (
+                    0,
+                    lanes(
+                        #[inline(always)]
+                        |i| block.slack[i] - leeway.tolerance(block, i),
+                    ),
+                );
+                for_vectors!(S, block, |i, blur, floor| {
+                    let enclosed = at_most(simd, vectors::<S>(&depths)[i], simd.splat_f64s(0.0));
+                    bits |= (at_most(simd, floor, blur) & enclosed) << (i * S::F64_LANES);
                 });
                 bits
             },
@@ -289,10 +334,85 @@ impl<'a> Candidates<'a> {
     fn pick(&mut self, test: impl Fn(&Block) -> u32) {
         self.picked.clear();
         for (b, block) in self.blocks.iter().enumerate() {
-            for lane in ones(test(block)) {
-                self.picked.push(b * BLOCK + lane);
+            let bits = test(block);
+            if bits != 0 {
+                self.picked.push((b, bits));
             }
         }
+    }
+
+    /// The slots that the last test picked.
+    pub fn picked(&self) -> impl Iterator<Item = usize> {
+        self.picked.iter().flat_map(|&(b, bits)| ones(bits).map(move |lane| b * BLOCK + lane))
+    }
+
+    /// The picked slot with the least key, and that key. `keys` computes those of one block.
+    #[inline(always)]
+    fn least<S: Simd>(&self, simd: S, keys: impl Fn(usize, &Block) -> Lanes) -> Option<(usize, f64)> {
+        let (mut slot, mut least) = (None, f64::MAX);
+        for &(b, picked) in &self.picked {
+            let (keys, mut better) = (keys(b, &self.blocks[b]), 0);
+            for (i, &keys) in vectors::<S>(&keys).iter().enumerate() {
+                better |= at_most(simd, keys, simd.splat_f64s(least)) << (i * S::F64_LANES);
+            }
+            for lane in ones(picked & better) {
+                (slot, least) = if keys[lane] <= least { (Some(b * BLOCK + lane), keys[lane]) } else { (slot, least) };
+            }
+        }
+        Some((slot?, least))
+    }
+
+    /// The highest of the picked points.
+    #[inline(always)]
+    pub fn highest<S: Simd>(&self, simd: S) -> Option<usize> {
+        if let [(b, bits)] = self.picked[..]
+            && bits.is_power_of_two()
+        {
+            return Some(b * BLOCK + bits.ilog2() as usize);
+        }
+        Some(
+            self.least(
+                simd,
+                #[inline(always)]
+                |_, block| lanes(|i| -block.height[i]),
+            )?
+            .0,
+        )
+    }
+
+    /// The picked point that is deepest in the ball for its distance, unless all are on it.
+    #[inline(always)]
+    pub fn deepest<S: Simd>(&self, simd: S, leeway: Leeway) -> Option<usize> {
+        let deepest = self.least(
+            simd,
+            #[inline(always)]
+            |_, block| lanes(|i| (block.slack[i] + leeway.tolerance(block, i)) / block.lift[i].max(f64::MIN_POSITIVE)),
+        );
+        deepest.and_then(|(slot, depth)| (depth < 0.0).then_some(slot))
+    }
+
+    /// The picked point with the least second slack, or the least ratio of that to its height, and that value.
+    #[inline(always)]
+    pub fn least_second<S: Simd>(&self, simd: S, ball: &Ball, per_height: bool) -> Option<(usize, f64)> {
+        self.least(
+            simd,
+            #[inline(always)]
+            |b, block| {
+                let plane = self.affine(simd, b, &ball.tie_gradient, -ball.tie_level);
+                lanes(|i| (block.tie[i] - plane[i]) / if per_height { block.height[i] } else { 1.0 })
+            },
+        )
+    }
+
+    /// Picks the points at the origin itself.
+    #[inline(always)]
+    pub fn pick_coincident(&mut self) {
+        self.pick(|block| (0..BLOCK).map(|i| u32::from(block.lift[i] == 0.0) << i).sum());
+    }
+
+    #[inline(always)]
+    pub fn tie(&self, slot: usize) -> f64 {
+        self.blocks[slot / BLOCK].tie[slot % BLOCK]
     }
 
     /// Lets every candidate enter, and returns the least lift.

@@ -8,10 +8,13 @@
 use pulp::Simd;
 
 use crate::delaunay::lanes::{Aligned, LANES, add_rows, add_scaled, compiled, dot, scale};
-use crate::delaunay::tolerance::MAX_CONDITION;
+use crate::delaunay::tolerance::{MAX_CONDITION, ROUNDING};
 
 /// A vector is orthogonalised again once its square has shrunk by this factor, and lost as many bits.
 const CANCELLATION: f64 = 1.0 / 32.0;
+
+/// Each refinement gains the digits that the thinnest face leaves, at least two.
+const REFINEMENTS: usize = 10;
 
 /// A corner of the face.
 #[derive(Clone, Copy)]
@@ -43,8 +46,12 @@ pub struct Face {
     /// ‖u‖², and its greatest value since u was last orthogonalised.
     squared: f64,
     peak: f64,
-    /// Whether the basis has passed through a face thin enough to spoil it.
-    worn: bool,
+    /// The corner that rounding has moved least, and the greatest blur of any so far.
+    pub anchor: usize,
+    pub blurriest: f64,
+    /// The greatest squares, since the basis was built, of an edge and of the weights in a row.
+    longest: f64,
+    steepest: f64,
 }
 
 impl Face {
@@ -65,7 +72,10 @@ impl Face {
             factors: vec![0.0; rank + 2],
             squared: 0.0,
             peak: 0.0,
-            worn: false,
+            anchor: 0,
+            blurriest: 0.0,
+            longest: 0.0,
+            steepest: 0.0,
         }
     }
 
@@ -85,12 +95,6 @@ impl Face {
     #[inline(always)]
     pub fn offset(&self, corner: usize) -> &[f64] {
         &self.offsets[corner * self.width..][..self.width]
-    }
-
-    /// The offset of the corner that rounding has moved least.
-    #[inline(always)]
-    pub fn anchor(&self) -> &[f64] {
-        self.offset(self.sharpest(self.corners.len()))
     }
 
     #[inline(always)]
@@ -120,10 +124,22 @@ impl Face {
         self.corners.len() > self.rank
     }
 
+    /// Whether the basis has passed through a face thin enough to spoil it.
+    #[inline(always)]
+    pub fn is_worn(&self) -> bool {
+        self.longest * self.steepest > MAX_CONDITION * MAX_CONDITION
+    }
+
     /// Whether y is the target, as far as rounding can tell.
     #[inline(always)]
     pub fn is_reached(&self) -> bool {
-        self.is_full() || self.distance() <= self.corners.iter().map(|corner| corner.weight * corner.blur).sum()
+        self.is_full() || self.squared <= self.blurriest * self.blurriest && self.distance() <= self.blur()
+    }
+
+    /// How far rounding may have moved y.
+    #[inline(always)]
+    fn blur(&self) -> f64 {
+        self.corners.iter().map(|corner| corner.weight * corner.blur).sum()
     }
 
     /// The unit normal of the face that was there before the newest corner, towards that corner.
@@ -136,42 +152,69 @@ impl Face {
     #[inline(always)]
     pub fn start<S: Simd>(&mut self, simd: S, slot: usize, blur: f64) {
         self.corners.push(Corner { slot, blur, weight: 1.0 });
+        (self.anchor, self.blurriest) = (0, blur);
         self.rebuild(simd);
     }
 
-    /// Measures the point at [`Self::next_offset`]: its distance from the affine hull of the corners, and the
-    /// barycentric coordinates of its foot there.
+    /// Measures the distance of the point at [`Self::next_offset`] from the affine hull of the corners.
     #[inline(always)]
-    pub fn stage<S: Simd>(&mut self, simd: S) -> (f64, &[f64]) {
-        let count = self.corners.len();
-        let height = self.orthogonalize(simd, count);
-        (height, &self.basis[(count - 1) * self.stride + self.width..][..count])
+    pub fn stage<S: Simd>(&mut self, simd: S) -> f64 {
+        self.orthogonalize(simd, self.corners.len(), self.anchor)
+    }
+
+    /// The barycentric coordinates of the staged point's foot in that hull.
+    #[inline(always)]
+    pub fn foot(&self) -> &[f64] {
+        &self.basis[(self.corners.len() - 1) * self.stride + self.width..][..self.corners.len()]
     }
 
     /// The corner of a whole simplex that the point at [`Self::next_offset`] replaces if y is to stay inside.
     #[inline(always)]
     pub fn first_to_leave<S: Simd>(&mut self, simd: S) -> Option<usize> {
         self.stage(simd);
-        let coordinates = &self.basis[self.rank * self.stride + self.width..];
         let mut first = (0.0, None);
-        for (j, (corner, coordinate)) in self.corners.iter().zip(coordinates).enumerate() {
+        for (j, (corner, coordinate)) in self.corners.iter().zip(self.foot()).enumerate() {
             let pace = coordinate / corner.weight;
             first = if pace > first.0 { (pace, Some(j)) } else { first };
         }
         first.1
     }
 
+    /// A bound on how fast the barycentric coordinates change with position.
+    #[inline(always)]
+    pub fn thinness<S: Simd>(&self, simd: S) -> f64 {
+        let mut squared = 0.0;
+        for row in self.basis.chunks_exact(self.stride).take(self.corners.len() - 1) {
+            squared += dot(simd, &row[self.width..], &row[self.width..]);
+        }
+        squared.sqrt()
+    }
+
+    /// Adds to `gradient` that of the affine function with the given values at the corners.
+    #[inline(always)]
+    pub fn add_gradient<S: Simd>(&mut self, simd: S, gradient: &mut [f64], value: impl Fn(Corner) -> f64) {
+        self.spare.fill(0.0);
+        self.spare.iter_mut().zip(&self.corners).for_each(|(to, &corner)| *to = value(corner));
+        let factors = &mut self.factors[..self.corners.len() - 1];
+        for (factor, row) in factors.iter_mut().zip(self.basis.chunks_exact(self.stride)) {
+            *factor = -dot(simd, &row[self.width..], &self.spare);
+        }
+        add_rows(simd, gradient, factors, &self.basis, self.stride);
+    }
+
     /// Adds the staged point as a corner without weight. [`Self::descend`] then moves y.
     #[inline(always)]
     pub fn commit<S: Simd>(&mut self, simd: S, slot: usize, blur: f64, height: f64) {
+        self.anchor = if blur < self.corners[self.anchor].blur { self.corners.len() } else { self.anchor };
+        self.blurriest = self.blurriest.max(blur);
         self.corners.push(Corner { slot, blur, weight: 0.0 });
         self.absorb(simd, self.corners.len() - 1, height);
     }
 
-    /// Fills the row of `corner` with its edge, less the edge's part along the earlier rows. Returns its length.
+    /// Fills the row of `corner` with its edge from `base`, less the part along earlier rows. Returns its length.
     #[inline(always)]
-    fn orthogonalize<S: Simd>(&mut self, simd: S, corner: usize) -> f64 {
-        let (width, base) = (self.width, self.sharpest(corner));
+    fn orthogonalize<S: Simd>(&mut self, simd: S, corner: usize, base: usize) -> f64 {
+        let width = self.width;
         let (earlier, row) = self.basis[..corner * self.stride].split_at_mut((corner - 1) * self.stride);
         let (to, from) = (&self.offsets[corner * width..][..width], &self.offsets[base * width..][..width]);
         row[..width].iter_mut().zip(to).zip(from).for_each(|((edge, to), from)| *edge = to - from);
@@ -179,7 +222,7 @@ impl Face {
         (row[width + base], row[width + corner]) = (1.0, -1.0);
         let row = &mut row[..width + (corner + 1).next_multiple_of(LANES)];
         let mut squared = dot(simd, &row[..width], row);
-        let length = squared;
+        self.longest = self.longest.max(squared);
         for _ in 0..2 {
             let before = squared;
             squared = project(simd, row, earlier, &mut self.factors[..corner - 1], width, self.stride);
@@ -187,8 +230,6 @@ impl Face {
                 break;
             }
         }
-        let magnified = dot(simd, &row[width..], &row[width..]);
-        self.worn |= corner <= self.rank && magnified * length > MAX_CONDITION * MAX_CONDITION * squared;
         squared.sqrt()
     }
 
@@ -197,6 +238,7 @@ impl Face {
     fn absorb<S: Simd>(&mut self, simd: S, corner: usize, height: f64) {
         let row = &mut self.basis[(corner - 1) * self.stride..][..self.stride];
         scale(simd, row, 1.0 / height.max(f64::MIN_POSITIVE));
+        self.steepest = self.steepest.max(dot(simd, &row[self.width..], &row[self.width..]));
         let along = dot(simd, &row[..self.width], &self.state);
         add_scaled(simd, &mut self.state, -along, row);
     }
@@ -207,13 +249,12 @@ impl Face {
             simd,
             #[inline(always)]
             || {
-                self.worn = false;
+                (self.longest, self.steepest) = (0.0, 0.0);
                 self.state.fill(0.0);
-                let base = self.sharpest(self.corners.len());
-                self.state[self.width + base] = 1.0;
+                self.state[self.width + self.anchor] = 1.0;
                 self.measure_residual(simd);
                 for corner in 1..self.corners.len() {
-                    let height = self.orthogonalize(simd, corner);
+                    let height = self.orthogonalize(simd, corner, self.sharpest(corner));
                     self.absorb(simd, corner, height);
                 }
             },
@@ -231,20 +272,35 @@ impl Face {
         self.peak = self.squared;
     }
 
-    /// Measures the residual afresh from the corners, and corrects the weights by it.
+    /// Measures the residual afresh from the corners and corrects the weights by it, until they settle.
     pub fn refine<S: Simd>(&mut self, simd: S) {
         compiled(
             simd,
             #[inline(always)]
             || {
-                let weights = &mut self.state[self.width..];
-                let total: f64 = weights[..self.corners.len()].iter().sum();
-                scale(simd, weights, 1.0 / total);
-                self.measure_residual(simd);
-                self.peak = f64::INFINITY;
-                self.descend(simd);
+                for _ in 0..REFINEMENTS {
+                    let (count, weights) = (self.corners.len(), &mut self.state[self.width..]);
+                    let total: f64 = weights[..count].iter().sum();
+                    scale(simd, weights, 1.0 / total);
+                    self.measure_residual(simd);
+                    self.straighten(simd);
+                    let moved = self.factors[..count - 1].iter().map(|x| x * x).sum::<f64>().sqrt();
+                    self.descend(simd);
+                    let settled = moved <= self.blur() + ROUNDING * self.distance();
+                    if settled && (self.corners.len() == count || !self.is_worn()) {
+                        return;
+                    }
+                }
             },
         );
+    }
+
+    /// Takes what rounding has left of the residual along the face into the weights.
+    #[inline(always)]
+    fn straighten<S: Simd>(&mut self, simd: S) {
+        let factors = &mut self.factors[..self.corners.len() - 1];
+        self.squared = project(simd, &mut self.state, &self.basis, factors, self.width, self.stride);
+        self.peak = self.squared;
     }
 
     /// Moves y to the nearest point of the hull, dropping each corner whose weight falls to zero on the way.
@@ -252,10 +308,8 @@ impl Face {
     pub fn descend<S: Simd>(&mut self, simd: S) {
         loop {
             self.squared = dot(simd, self.residual(), &self.state);
-            if self.squared < CANCELLATION * self.peak && (!self.is_full() || self.peak.is_infinite()) {
-                let factors = &mut self.factors[..self.corners.len() - 1];
-                self.squared = project(simd, &mut self.state, &self.basis, factors, self.width, self.stride);
-                self.peak = self.squared;
+            if self.squared < CANCELLATION * self.peak && !self.is_full() {
+                self.straighten(simd);
             }
             self.peak = self.peak.max(self.squared);
             let goals = &self.state[self.width..];
@@ -285,8 +339,11 @@ impl Face {
                 let (width, stride) = (self.width, self.stride);
                 self.dropped.push(self.corners.swap_remove(corner).slot);
                 let rows = self.corners.len();
+                if self.anchor == corner || self.anchor == rows {
+                    self.anchor = self.sharpest(rows);
+                }
                 self.offsets.copy_within(rows * width..(rows + 1) * width, corner * width);
-                if self.worn || rows == 1 {
+                if self.is_worn() || rows == 1 {
                     return self.rebuild(simd);
                 }
                 let (column, last) = (width + corner, width + rows);

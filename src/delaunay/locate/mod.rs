@@ -6,60 +6,23 @@
 //! no point beyond the plane that parts it from the candidates. Candidates are only ever added, so the search ends.
 
 mod candidates;
+mod exchange;
 mod face;
+mod incircle;
+mod location;
 mod solver;
+mod supply;
 
-use pulp::{Simd, WithSimd};
+use pulp::Simd;
 
-use super::tolerance::{COPLANAR, TIE, ZERO_WEIGHT};
-use super::tree::{Probe, Search};
+use super::lanes::with_simd;
+use super::tolerance::{COPLANAR, ZERO_WEIGHT};
+use super::tree::{Convoy, alone};
 use super::{Index, Query};
-use crate::linalg::simd::arch;
 use crate::runtime::{Context, Interrupted};
+pub use location::{Ball, Location, Scope};
 use solver::Solver;
-
-/// The points that a search may use.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Scope<'a> {
-    /// Only these points, or else all.
-    pub among: Option<&'a [u32]>,
-    /// Never this one. At least one other must be left.
-    pub without: Option<u32>,
-}
-
-/// A ball through a face, with no point inside. With δ = x − [`Location::projection`] in the frame's coordinates,
-///
-/// ```text
-/// slack(x)  = ‖δ‖²   − gradient·δ     − level
-/// second(x) = tie(x) − tie_gradient·δ − tie_level
-/// ```
-///
-/// Both are zero on the face. Elsewhere the slack is positive, or it is zero and the second slack is not negative.
-#[derive(Clone, Debug, Default)]
-#[allow(missing_docs)]
-pub struct Ball {
-    pub gradient: Vec<f64>,
-    pub level: f64,
-    pub tie_gradient: Vec<f64>,
-    pub tie_level: f64,
-}
-
-/// Where a query lies.
-#[derive(Clone, Debug, Default)]
-pub struct Location {
-    /// The points of the face, in ascending order.
-    pub vertices: Vec<u32>,
-    /// Their weights: positive, with a sum of one.
-    pub weights: Vec<f64>,
-    /// Whether the query is within the frame's tolerance of the hull.
-    pub inside: bool,
-    /// Its distance from the hull in the user's units, and zero inside.
-    pub distance: f64,
-    /// The query, or outside the hull its nearest point there, in the frame's coordinates.
-    pub projection: Vec<f64>,
-    /// The proof that the face is Delaunay. Only [`Locator::locate`] fills it in.
-    pub ball: Ball,
-}
+use supply::{Supply, Yield, length, unstretch};
 
 /// How much a caller needs to know.
 #[derive(Clone, Copy, PartialEq)]
@@ -72,103 +35,90 @@ pub(super) enum Goal {
     Ball,
 }
 
+/// What stays the same throughout one search.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a, S> {
+    pub simd: S,
+    pub scope: Scope<'a>,
+    pub goal: Goal,
+    pub convoy: Option<&'a Convoy>,
+}
+
 /// Locates queries one at a time. It holds the scratch space, so keep one for each thread.
 pub struct Locator<'a> {
     index: &'a Index,
     solver: Solver<'a>,
-    search: Search,
+    supply: Supply<'a>,
     found: Location,
-    /// Scratch: a gradient in the frame's coordinates, and the corners of a face.
-    gradient: Vec<f64>,
+    fence: Fence,
+    /// Scratch: a vector in the frame's coordinates, and the corners of a face.
+    vector: Vec<f64>,
     corners: Vec<(u32, f64)>,
+}
+
+/// The last plane that parted a query from the hull, which often parts the next one too. Whatever has
+/// normal·(x − point) ≥ level is outside by more than the tolerance.
+struct Fence {
+    point: Vec<f64>,
+    normal: Vec<f64>,
+    level: f64,
 }
 
 impl<'a> Locator<'a> {
     /// A locator whose long searches `context` can interrupt.
     pub fn new(index: &'a Index, context: Context<'a>) -> Self {
+        let zeros = vec![0.0; index.points().rank()];
         Self {
             index,
             solver: Solver::new(index.points(), context),
-            search: Search::default(),
-            found: Location::default(),
-            gradient: vec![0.0; index.points().rank()],
+            supply: Supply::new(index),
+            found: Location { projection: zeros.clone(), ..Location::default() },
+            fence: Fence { point: zeros.clone(), normal: zeros.clone(), level: f64::INFINITY },
+            vector: zeros,
             corners: Vec::new(),
         }
     }
 
     /// The face of the triangulation of `scope` that holds `query` or its projection, with its empty ball.
     pub fn locate(&mut self, query: &Query, scope: Scope) -> Result<&Location, Interrupted> {
-        self.find(query, scope, Goal::Ball)
-    }
-
-    pub(super) fn find(&mut self, query: &Query, scope: Scope, goal: Goal) -> Result<&Location, Interrupted> {
-        struct Find<'s, 'a>(&'s mut Locator<'a>, &'s Query, Scope<'s>, Goal);
-        impl WithSimd for Find<'_, '_> {
-            type Output = Result<(), Interrupted>;
-            fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-                self.0.find_with(simd, self.1, self.2, self.3)
-            }
-        }
-        arch().dispatch(Find(self, query, scope, goal))?;
-        Ok(&self.found)
+        with_simd!(|simd| alone(self.find(query, Job { simd, scope, goal: Goal::Ball, convoy: None })))
     }
 
     /// Writes the `count` points nearest to `position` (in the frame's coordinates) into `nearest`, nearest first.
     pub fn nearest(&mut self, position: &[f64], count: usize, nearest: &mut Vec<u32>) {
-        struct Nearest<'s>(&'s mut Search, &'s Index, Probe<'s>);
-        impl WithSimd for Nearest<'_> {
-            type Output = ();
-            fn with_simd<S: Simd>(self, simd: S) {
-                self.0.run(simd, self.1.tree(), self.2);
-            }
-        }
-        let (points, origin) = (self.index.points(), &mut self.solver.candidates.origin);
+        let count = count.min(self.index.points().len());
         nearest.clear();
-        if points.rank() == 0 || count == 0 {
+        if position.is_empty() || count == 0 {
             return nearest.extend((count > 0).then_some(0));
         }
-        // About the nearest corner of the bounding box, so that a far position loses no digits.
-        self.index.clamp(position, origin);
-        self.gradient.iter_mut().zip(position).zip(&*origin).for_each(|((g, x), origin)| *g = 2.0 * (x - origin));
-        let count = count.min(points.len());
-        let probe = Probe { origin, curvature: 1.0, gradient: &self.gradient, bound: f64::INFINITY, count };
-        arch().dispatch(Nearest(&mut self.search, self.index, probe));
-        let value = |&point: &u32| {
-            let terms = points.point(point).iter().zip(probe.origin).zip(probe.gradient);
-            (point, terms.map(|((x, origin), g)| (x - origin) * (x - origin - g)).sum())
-        };
-        self.corners.clear();
-        self.corners.extend(self.search.found.iter().map(value));
-        self.corners.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
-        nearest.extend(self.corners.iter().take(count).map(|&(point, _)| point));
+        with_simd!(|simd| nearest.extend(alone(self.supply.nearest(simd, position, count))));
     }
 
-    fn find_with<S: Simd>(&mut self, simd: S, query: &Query, scope: Scope, goal: Goal) -> Result<(), Interrupted> {
-        let (z, tolerance) = (&query.coordinates[..], self.index.points().frame().tolerance());
+    pub(super) async fn find<S: Simd>(&mut self, query: &Query, job: Job<'_, S>) -> Result<&Location, Interrupted> {
         // Where the nearest point of the bounding box is in the hull, as on a grid, it is the projection.
-        self.found.projection.resize(z.len(), 0.0);
-        self.index.clamp(z, &mut self.found.projection);
-        let from_box = self.gap(query);
+        self.index.clamp(&query.coordinates, &mut self.found.projection);
         self.found.inside = false;
-        if goal == Goal::Inside && from_box > tolerance {
-            return Ok(());
+        if job.goal == Goal::Inside && self.is_clearly_outside(query) {
+            return Ok(&self.found);
         }
         self.solver.candidates.clear();
-        self.aim(true);
-        self.seed(simd, scope);
-        if !self.enclose(simd, scope, Some(if goal == Goal::Inside { tolerance } else { 0.0 }))? {
-            if goal == Goal::Inside && self.search.found.is_empty() {
-                return Ok(());
+        if !self.enclose(job, false).await? {
+            if job.goal == Goal::Inside && self.is_clearly_outside(query) {
+                return Ok(&self.found);
             }
-            let distance = self.project(simd, query, scope)?;
-            if goal == Goal::Ball || distance.is_none() {
-                self.aim(true);
-                self.seed(simd, scope);
-                self.enclose(simd, scope, None)?;
+            if !self.project(query, job).await? || job.goal == Goal::Ball {
+                self.enclose(job, true).await?;
             }
         }
-        self.report(query, goal);
-        Ok(())
+        self.report(query, job.goal);
+        Ok(&self.found)
+    }
+
+    fn is_clearly_outside(&self, query: &Query) -> bool {
+        let Fence { point, normal, level } = &self.fence;
+        let terms = query.coordinates.iter().zip(point).zip(normal);
+        terms.map(|((z, point), n)| (z - point) * n).sum::<f64>() >= *level
+            || self.gap(query) > self.index.points().frame().tolerance()
     }
 
     /// The distance from `query` to the projection found so far.
@@ -190,112 +140,95 @@ impl<'a> Locator<'a> {
         candidates.moved();
     }
 
-    /// Admits the points that are likeliest to be corners.
-    fn seed<S: Simd>(&mut self, simd: S, scope: Scope) {
-        let rank = self.gradient.len();
-        if let Some(among) = scope.among {
-            self.solver.candidates.admit(among, scope.without);
-        } else if rank == 0 {
-            self.solver.candidates.admit(&[0], None);
-        } else {
-            self.gradient.fill(0.0);
-            self.fetch(simd, scope, 1.0, f64::INFINITY, (rank * rank + 3 * rank).min(6 * rank + 8));
-        }
-    }
-
-    /// Admits the `count` points where curvature·‖δ‖² − gradient·δ is lowest and at most `bound`. Were any new?
-    fn fetch<S: Simd>(&mut self, simd: S, scope: Scope, curvature: f64, bound: f64, count: usize) -> bool {
-        let candidates = &mut self.solver.candidates;
-        if scope.among.is_some() || candidates.ids.len() == self.index.points().len() {
-            self.search.found.clear();
-            self.search.found.extend(candidates.ids.first());
-            return false;
-        }
-        self.gradient.iter_mut().zip(&candidates.stretch).for_each(|(g, stretch)| *g *= stretch);
-        let probe = Probe { origin: &candidates.origin, curvature, gradient: &self.gradient, bound, count };
-        self.search.run(simd, self.index.tree(), probe);
-        candidates.admit(&self.search.found, scope.without)
-    }
-
-    /// Admits the points highest along the solver's normal, if they reach `level`.
-    fn fetch_beyond<S: Simd>(&mut self, simd: S, scope: Scope, level: f64) -> bool {
-        let rank = self.gradient.len();
-        self.gradient.copy_from_slice(&self.solver.normal[..rank]);
-        self.fetch(simd, scope, 0.0, -level, 2 * rank + 4)
-    }
-
-    /// Finds the face that holds the origin, with an empty ball. Returns false if no point comes within `margin` of
-    /// the origin's side of some plane. Without a margin the origin is known to be in the hull, up to rounding.
-    fn enclose<S: Simd>(&mut self, simd: S, scope: Scope, margin: Option<f64>) -> Result<bool, Interrupted> {
-        let rank = self.gradient.len();
+    /// Finds the face that holds the projection found so far, with an empty ball. Returns false if that point is
+    /// outside the hull. If it is known to be `on_hull`, rounding may leave it just beyond the face.
+    async fn enclose<S: Simd>(&mut self, job: Job<'_, S>, on_hull: bool) -> Result<bool, Interrupted> {
+        self.aim(true);
+        self.supply.near(&mut self.solver, job).await;
         loop {
-            self.solver.start(simd, &self.found.projection);
-            if !self.solver.grow(simd)? {
-                let Some(margin) = margin else {
-                    if self.fetch_beyond(simd, scope, self.solver.level) || self.fetch_enclosed(simd, scope) {
+            let Self { solver, supply, .. } = self;
+            solver.start(job.simd, &self.found.projection);
+            if solver.grow(job.simd)? {
+                loop {
+                    let new = supply.enclosed(solver, job).await == Yield::New;
+                    if solver.is_empty(job.simd, new) {
+                        return Ok(true);
+                    }
+                    if solver.exchange(job.simd)? {
                         continue;
                     }
-                    return Ok(true);
-                };
-                loop {
-                    let normal = self.solver.normal[..rank].iter().zip(&self.solver.candidates.stretch);
-                    let slope = normal.map(|(n, stretch)| (n * stretch).powi(2)).sum::<f64>().sqrt();
-                    if !self.fetch_beyond(simd, scope, -margin * slope) {
-                        return Ok(false);
-                    }
-                    if self.solver.approach(simd)? {
+                    if new {
                         break;
                     }
+                    // Only ties were in doubt, so the ball that was grown is as good as any.
+                    solver.start(job.simd, &self.found.projection);
+                    return solver.grow(job.simd);
                 }
-                continue;
-            }
-            loop {
-                if !self.fetch_enclosed(simd, scope) {
+            } else if on_hull {
+                let level = solver.level;
+                if supply.beyond(solver, job, level).await != Yield::New
+                    && supply.enclosed(solver, job).await != Yield::New
+                {
                     return Ok(true);
                 }
-                if !self.solver.exchange(simd)? {
-                    break;
-                }
+            } else if !self.surround(job).await? {
+                return Ok(false);
             }
         }
     }
 
-    /// Admits the points deepest in the ball, or on it.
-    fn fetch_enclosed<S: Simd>(&mut self, simd: S, scope: Scope) -> bool {
-        let Solver { ball, candidates, face, .. } = &self.solver;
-        let rank = self.gradient.len();
-        self.gradient.copy_from_slice(&ball.gradient[..rank]);
-        let steepness = self.gradient.iter().map(|g| g * g).sum::<f64>().sqrt();
-        let tied = face.corners.iter().map(|corner| candidates.tolerance(corner.slot, steepness));
-        let bound = ball.level + tied.fold(TIE * ball.level.abs(), f64::max) * 4.0;
-        ball.level > 0.0 && self.fetch(simd, scope, 1.0, bound, 4 * rank + 4)
+    /// Admits points until the candidates' hull holds the origin (true), or no point can help (false).
+    async fn surround<S: Simd>(&mut self, job: Job<'_, S>) -> Result<bool, Interrupted> {
+        /// The share of the way from the origin to the face at which the fence is tried.
+        const FENCE: f64 = 0.75;
+        let Self { solver, supply, vector, .. } = self;
+        let mut first = true;
+        loop {
+            unstretch(&solver.normal, &solver.candidates.stretch, vector);
+            let margin = 2.0 * self.index.points().frame().tolerance() * length(vector);
+            let level = (FENCE * solver.level).min(-2.0 * margin);
+            match supply.beyond(solver, job, level).await {
+                Yield::New if std::mem::take(&mut first) => supply.scattered(solver, job),
+                Yield::New => {}
+                Yield::Nothing if job.goal == Goal::Inside => {
+                    self.fence.point.copy_from_slice(&solver.candidates.origin);
+                    self.fence.normal.copy_from_slice(vector);
+                    self.fence.level = level + margin;
+                    return Ok(false);
+                }
+                Yield::Nothing | Yield::Known => return Ok(false),
+            }
+            if solver.approach(job.simd)? {
+                return Ok(true);
+            }
+        }
     }
 
-    /// Finds the nearest point of the hull in the user's metric. Returns its distance if its face is certain to be
-    /// one of the triangulation's, because no other point lies in the supporting plane.
-    fn project<S: Simd>(&mut self, simd: S, query: &Query, scope: Scope) -> Result<Option<f64>, Interrupted> {
+    /// Finds the nearest point of the hull in the user's metric. Says whether its face is certain to be one of the
+    /// triangulation's, because no other point lies in the supporting plane.
+    async fn project<S: Simd>(&mut self, query: &Query, job: Job<'_, S>) -> Result<bool, Interrupted> {
         let stretched = self.solver.candidates.stretch.iter().any(|&stretch| stretch != 1.0);
         if stretched || self.found.projection != query.coordinates {
             self.aim(false);
-            self.solver.start(simd, &query.coordinates);
+            self.solver.start(job.simd, &query.coordinates);
         }
-        let mut reached = self.solver.approach(simd)?;
+        let Self { solver, supply, vector, .. } = self;
+        let mut reached = solver.approach(job.simd)?;
         while !reached {
-            let blur = self.solver.face.corners.iter().map(|corner| corner.blur).fold(0.0, f64::max);
-            if !self.fetch_beyond(simd, scope, self.solver.level - COPLANAR * blur) {
+            let level = solver.level - COPLANAR * solver.face.blurriest;
+            if supply.beyond(solver, job, level).await != Yield::New {
                 break;
             }
-            reached = self.solver.approach(simd)?;
+            reached = solver.approach(job.simd)?;
         }
-        let alone = !reached && !self.solver.has_coplanar(simd);
-        self.solver.face.refine(simd);
-        let face = &self.solver.face;
-        self.gradient.fill(0.0);
-        for (j, corner) in face.corners.iter().enumerate() {
-            self.gradient.iter_mut().zip(face.offset(j)).for_each(|(y, x)| *y += corner.weight * x);
+        let certain = !reached && !solver.has_coplanar(job.simd);
+        solver.face.refine(job.simd);
+        vector.fill(0.0);
+        for (j, corner) in solver.face.corners.iter().enumerate() {
+            vector.iter_mut().zip(solver.face.offset(j)).for_each(|(y, x)| *y += corner.weight * x);
         }
-        self.found.projection.iter_mut().zip(&self.gradient).for_each(|(y, offset)| *y += offset);
-        Ok(alone.then(|| face.distance()))
+        self.found.projection.iter_mut().zip(vector).for_each(|(y, offset)| *y += *offset);
+        Ok(certain)
     }
 
     fn report(&mut self, query: &Query, goal: Goal) {
@@ -314,9 +247,13 @@ impl<'a> Locator<'a> {
         found.weights.clear();
         found.weights.extend(self.corners.iter().map(|&(_, weight)| weight / total));
         if goal == Goal::Ball {
-            let unstretched = |gradient: &[f64]| gradient.iter().zip(frame.stretch()).map(|(g, s)| g * s).collect();
-            let (gradient, tie_gradient) = (unstretched(&ball.gradient), unstretched(&ball.tie_gradient));
-            found.ball = Ball { gradient, tie_gradient, ..*ball };
+            found.ball.clone_from(ball);
+            for (gradient, whitened) in
+                [(&mut found.ball.gradient, &ball.gradient), (&mut found.ball.tie_gradient, &ball.tie_gradient)]
+            {
+                gradient.truncate(frame.rank());
+                unstretch(whitened, frame.stretch(), gradient);
+            }
         }
     }
 }

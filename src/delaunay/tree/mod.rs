@@ -3,9 +3,11 @@
 //! A node holds the boxes of eight children side by side, in float64. A leaf holds its points side by side, in
 //! float32, which halves the traffic where boxes prune nothing and a search becomes one pass over all points.
 
+mod convoy;
 mod search;
 mod splits;
 
+pub use convoy::{Convoy, alone};
 pub use search::{Probe, Search};
 pub use splits::Splits;
 
@@ -41,8 +43,8 @@ impl Tree {
     pub fn new(points: &Points, splits: Splits, context: Context) -> Result<Self, Interrupted> {
         let (rank, leaf) = (points.rank(), splits.leaf);
         let centre = points.point(points.len() as u32 / 2).to_vec();
-        let mut leaves = Aligned::zeros(splits.leaves() * rank * leaf);
-        let mut level = Level::new(splits.leaves(), rank);
+        let mut leaves = Aligned::zeros(splits.leaves * rank * leaf);
+        let mut level = Level::new(splits.leaves, rank);
         const NODES: usize = 32;
         let size = NODES * FAN * rank.max(1);
         let tasks = leaves.chunks_mut(size * leaf).zip(level.boxes.chunks_mut(size * 2)).enumerate();

@@ -6,11 +6,14 @@
 
 use pulp::Simd;
 
-use super::{FAN, Tree};
+use super::{Convoy, FAN, Tree};
 use crate::delaunay::lanes::{Aligned, at_most, at_most_f32, compiled, ones, vectors, vectors_mut};
 
 /// The points whose values are kept or dropped together.
 const GROUP: usize = 16;
+
+/// The leaves that a search visits best first, to find a good limit, before it takes the rest in memory order.
+const EAGER_LEAVES: usize = 24;
 
 /// Asks for the `count` points of lowest value, among those whose value is at most `bound`.
 #[derive(Clone, Copy)]
@@ -23,13 +26,22 @@ pub struct Probe<'a> {
     pub count: usize,
 }
 
+impl Probe<'_> {
+    /// The value of `x`, in float64.
+    #[inline]
+    pub fn value(&self, x: &[f64]) -> f64 {
+        let terms = x.iter().zip(self.origin).zip(self.gradient);
+        terms.map(|((x, origin), g)| (x - origin) * (self.curvature * (x - origin) - g)).sum()
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Axis {
     origin: f64,
     gradient: f64,
     /// The δ of least value.
     lowest: f64,
-    /// The origin and gradient for the leaves.
+    /// The origin and minus the gradient, for the leaves.
     single: [f32; 2],
 }
 
@@ -37,12 +49,20 @@ struct Axis {
 #[derive(Default)]
 pub struct Search {
     pub found: Vec<u32>,
+    /// Every point whose value is at most this was found.
+    pub complete: f64,
     axes: Vec<Axis>,
     curvature: f64,
     /// The error of a value v is at most `error[0] + error[1]·√v + error[2]·v`.
     error: [f64; 3],
     /// Values up to this are wanted, errors included.
     limit: f64,
+    /// How many points are wanted, how many are kept, and at how many the limit is next lowered.
+    count: usize,
+    kept: usize,
+    crowded: usize,
+    /// The factor from the values here to the probe's.
+    unit: f64,
     /// Boxes still to visit: their least value, level and number.
     pending: Vec<(f64, u32, u32)>,
     /// The values of each group that has one within the limit, and its first point.
@@ -52,35 +72,48 @@ pub struct Search {
 
 impl Search {
     /// Leaves in `found` the points that `probe` asks for, and perhaps some more.
-    pub fn run<S: Simd>(&mut self, simd: S, tree: &Tree, probe: Probe) {
+    pub async fn run<S: Simd>(&mut self, simd: S, tree: &Tree, probe: Probe<'_>, convoy: Option<&Convoy>) {
+        self.prepare(tree, probe);
+        self.visit(simd, tree, None);
+        self.pending.sort_unstable_by_key(|&(_, level, number)| std::cmp::Reverse(first_leaf(level, number)));
+        while let Some(&(_, level, number)) = self.pending.last() {
+            let end =
+                if let Some(convoy) = convoy { convoy.reach(first_leaf(level, number)).await } else { usize::MAX };
+            self.visit(simd, tree, Some(end));
+        }
+    }
+
+    /// Visits the pending boxes in memory order up to the leaf `end`, or else a few leaves best first.
+    fn visit<S: Simd>(&mut self, simd: S, tree: &Tree, end: Option<usize>) {
         compiled(
             simd,
             #[inline(always)]
             || {
-                self.prepare(tree, probe);
-                let mut kept = 0;
-                let mut crowded = if probe.bound.is_finite() { 2 * probe.count } else { probe.count };
-                self.pending.push((f64::NEG_INFINITY, tree.levels.len() as u32, 0));
-                while let Some((least, level, number)) = self.pending.pop() {
+                let mut leaves = 0;
+                while let Some(&(least, level, number)) = self.pending.last() {
+                    if end.map_or(leaves == EAGER_LEAVES, |end| first_leaf(level, number) >= end) {
+                        return;
+                    }
+                    self.pending.pop();
                     if least > self.limit {
                         continue;
                     }
                     if level > 0 {
-                        self.open(simd, tree, level - 1, number as usize);
+                        self.open(simd, tree, level - 1, number as usize, end.is_none());
                         continue;
                     }
-                    kept += match tree.splits.leaf {
+                    leaves += 1;
+                    match tree.splits.leaf {
                         16 => self.scan::<S, 16>(simd, tree, number as usize),
                         32 => self.scan::<S, 32>(simd, tree, number as usize),
                         _ => self.scan::<S, 64>(simd, tree, number as usize),
-                    };
-                    if kept >= crowded {
-                        kept = self.tighten(simd, probe.count);
-                        crowded = 2 * kept;
+                    }
+                    if self.kept >= self.crowded {
+                        self.tighten(simd);
                     }
                 }
-                if kept > probe.count + probe.count / 4 {
-                    self.tighten(simd, probe.count);
+                if self.kept > self.count + self.count / 4 {
+                    self.tighten(simd);
                 }
                 for (values, &first) in self.values.as_chunks::<GROUP>().0.iter().zip(&self.groups) {
                     for lane in ones(within(simd, values, self.limit as f32)) {
@@ -92,7 +125,6 @@ impl Search {
     }
 
     /// Scales the probe into the range of float32, and bounds the error of its values.
-    #[inline(always)]
     fn prepare(&mut self, tree: &Tree, probe: Probe) {
         self.found.clear();
         self.groups.clear();
@@ -111,12 +143,16 @@ impl Search {
             let gradient = gradient / steepest;
             fixed += (centred.abs() + sums * reach) * (gradient.abs() + 2.0 * self.curvature * reach);
             from_centre += centred * centred;
-            self.axes.push(Axis { origin, gradient, lowest, single: [centred as f32, gradient as f32] });
+            self.axes.push(Axis { origin, gradient, lowest, single: [centred as f32, -gradient as f32] });
         }
         let (epsilon, underflow) = (f64::from(f32::EPSILON), sums * f64::from(f32::MIN_POSITIVE));
         let rising = 2.0 * epsilon * (self.curvature * from_centre).sqrt();
         self.error = [epsilon * fixed + underflow, rising, 2.0 * epsilon * sums];
         self.limit = self.widened(probe.bound / steepest).min(f32::MAX.into());
+        (self.complete, self.unit, self.count, self.kept) = (probe.bound, steepest, probe.count, 0);
+        self.crowded = if probe.bound.is_finite() { 2 * probe.count } else { probe.count };
+        self.pending.clear();
+        self.pending.push((f64::NEG_INFINITY, tree.levels.len() as u32, 0));
     }
 
     #[inline(always)]
@@ -125,9 +161,9 @@ impl Search {
         value + self.error[0] + self.error[1] * positive.sqrt() + self.error[2] * positive
     }
 
-    /// Queues the children of a node that may hold a wanted point, the most promising on top.
+    /// Queues the children of a node that may hold a wanted point, the first or the best on top.
     #[inline(always)]
-    fn open<S: Simd>(&mut self, simd: S, tree: &Tree, level: u32, node: usize) {
+    fn open<S: Simd>(&mut self, simd: S, tree: &Tree, level: u32, node: usize, best_first: bool) {
         let (boxes, size) = (&tree.levels[level as usize], self.axes.len() * 2 * FAN);
         let mut least = [0.0; FAN];
         for (sides, axis) in boxes.boxes[node * size..][..size].as_chunks::<{ 2 * FAN }>().0.iter().zip(&self.axes) {
@@ -147,48 +183,53 @@ impl Search {
         }
         wanted &= (1 << boxes.children(node)) - 1;
         let (mut best, mut lowest) = (self.pending.len(), f64::INFINITY);
-        for child in ones(wanted) {
-            if least[child] < lowest {
-                (best, lowest) = (self.pending.len(), least[child]);
-            }
+        for child in ones(wanted.reverse_bits()).map(|bit| 31 - bit) {
+            (best, lowest) = if least[child] < lowest { (self.pending.len(), least[child]) } else { (best, lowest) };
             self.pending.push((least[child], level, (node * FAN + child) as u32));
         }
-        if wanted != 0 {
+        if best_first && wanted != 0 {
             let top = self.pending.len() - 1;
             self.pending.swap(best, top);
         }
     }
 
-    /// Evaluates a leaf, keeps its groups that have a wanted point, and counts those points.
+    /// Evaluates a leaf, and keeps its groups that have a wanted point.
     #[inline(always)]
-    fn scan<S: Simd, const LEAF: usize>(&mut self, simd: S, tree: &Tree, leaf: usize) -> usize {
+    fn scan<S: Simd, const LEAF: usize>(&mut self, simd: S, tree: &Tree, leaf: usize) {
         let size = self.axes.len() * LEAF;
         let (mut values, curvature) = ([0.0; LEAF], simd.splat_f32s(self.curvature as f32));
         for (numbers, axis) in tree.leaves[leaf * size..][..size].as_chunks::<LEAF>().0.iter().zip(&self.axes) {
-            let (origin, gradient) = (simd.splat_f32s(axis.single[0]), simd.splat_f32s(-axis.single[1]));
+            let (origin, slope) = (simd.splat_f32s(axis.single[0]), simd.splat_f32s(axis.single[1]));
             for (value, &x) in S::as_mut_simd_f32s(&mut values).0.iter_mut().zip(S::as_simd_f32s(numbers).0) {
                 let offset = simd.sub_f32s(x, origin);
-                *value = simd.mul_add_e_f32s(offset, simd.mul_add_e_f32s(curvature, offset, gradient), *value);
+                *value = simd.mul_add_e_f32s(offset, simd.mul_add_e_f32s(curvature, offset, slope), *value);
             }
         }
-        let (mut kept, mut groups) = (0, self.groups.len());
+        let (values, limit, mut any) = (values.as_chunks::<GROUP>().0, self.limit as f32, 0);
+        for values in values {
+            any |= within(simd, values, limit);
+        }
+        if any == 0 {
+            return;
+        }
+        let mut groups = self.groups.len();
         self.values.resize(groups * GROUP + LEAF);
-        self.groups.resize(groups + LEAF / GROUP, 0);
+        self.groups.extend_from_slice(&[0; LEAF][..LEAF / GROUP]);
         let stored = self.values.as_chunks_mut::<GROUP>().0;
-        for (group, values) in values.as_chunks::<GROUP>().0.iter().enumerate() {
-            let count = within(simd, values, self.limit as f32).count_ones() as usize;
+        for (group, values) in values.iter().enumerate() {
+            let count = within(simd, values, limit).count_ones() as usize;
             (stored[groups], self.groups[groups]) = (*values, (leaf * LEAF + group * GROUP) as u32);
             groups += usize::from(count > 0);
-            kept += count;
+            self.kept += count;
         }
         self.groups.truncate(groups);
-        kept
     }
 
-    /// Lowers the limit by bisection until few more than `count` points are within it, and says how many.
+    /// Lowers the limit by bisection until few more than `count` points are within it.
     #[inline(always)]
-    fn tighten<S: Simd>(&mut self, simd: S, count: usize) -> usize {
+    fn tighten<S: Simd>(&mut self, simd: S) {
         const HALVINGS: usize = 16;
+        let count = self.count;
         let stored = &self.values[..self.groups.len() * GROUP];
         let limit = simd.splat_f32s(self.limit as f32);
         let (mut lows, mut highs) = (limit, simd.splat_f32s(f32::MIN));
@@ -208,6 +249,7 @@ impl Search {
                 break;
             }
         }
+        self.complete = self.complete.min(f64::from(high) * self.unit);
         // Once for the error of the points counted, and once for that of the points that they stand for.
         self.limit = self.limit.min(self.widened(self.widened(high.into())));
         let (stored, mut groups, mut kept) = (self.values.as_chunks_mut::<GROUP>().0, 0, 0);
@@ -218,8 +260,13 @@ impl Search {
             kept += count;
         }
         self.groups.truncate(groups);
-        kept
+        (self.kept, self.crowded) = (kept, 2 * kept);
     }
+}
+
+#[inline(always)]
+fn first_leaf(level: u32, number: u32) -> usize {
+    (number as usize) << (FAN.ilog2() * level)
 }
 
 /// One bit for each value that is at most `limit`.

@@ -2,6 +2,8 @@
 //!
 //! Each run of 2ᵏ leaves is halved across its widest axis, so the tree is implicit in the numbering of the points.
 
+use std::hint::select_unpredictable;
+
 use crate::delaunay::Points;
 use crate::runtime::{Context, Interrupted};
 
@@ -21,7 +23,9 @@ struct Split {
 pub struct Splits {
     /// The points in a leaf. Boxes prune less as the rank grows, so leaves grow with it.
     pub(super) leaf: usize,
-    /// Entry i is the plane between leaves i − 1 and i.
+    /// The number of leaves.
+    pub leaves: usize,
+    /// Entry i is the plane between leaves i − 1 and i. Planes that no query passes fill it to a power of two.
     planes: Vec<Split>,
 }
 
@@ -50,25 +54,23 @@ impl Splits {
             })?;
             run = last;
         }
-        Ok((Self { leaf, planes }, keys.iter().map(|&key| key as u32).collect()))
+        let leaves = planes.len();
+        planes.resize(leaves.next_power_of_two(), Split { axis: 0, at: f64::INFINITY });
+        Ok((Self { leaf, leaves, planes }, keys.iter().map(|&key| key as u32).collect()))
     }
 
-    /// The number of leaves.
-    pub fn leaves(&self) -> usize {
-        self.planes.len()
-    }
-
-    /// The leaf whose cell holds `query`. Leaves with near numbers are near in space.
-    #[inline]
-    pub fn leaf_of(&self, query: &[f64]) -> usize {
-        let (mut leaf, mut step) = (0, self.leaves().next_power_of_two() / 2);
+    /// The leaf whose cell holds each query. Leaves with near numbers are near in space.
+    #[inline(always)]
+    pub fn leaves_of<const N: usize>(&self, queries: [&[f64]; N]) -> [usize; N] {
+        let (mut leaves, mut step) = ([0; N], self.planes.len() / 2);
         while step > 0 {
-            if let Some(plane) = self.planes.get(leaf + step) {
-                leaf += step * usize::from(query[plane.axis] >= plane.at);
+            for (leaf, query) in leaves.iter_mut().zip(queries) {
+                let plane = self.planes[*leaf + step];
+                *leaf = select_unpredictable(query[plane.axis] >= plane.at, *leaf + step, *leaf);
             }
             step /= 2;
         }
-        leaf
+        leaves
     }
 }
 

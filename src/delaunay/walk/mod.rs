@@ -1,0 +1,179 @@
+//! A filter for up to three dimensions: from the last query's simplex, walk to the next one's.
+//!
+//! Each step leaves through the facet that the query is farthest behind, and takes the neighbour among the points of
+//! a small `patch`. The walk answers only where the answer is beyond doubt: the query is well inside a well-shaped
+//! `simplex`, whose ball is proved empty. All else is left to the [`Locator`](super::Locator). Weights in such a
+//! simplex come from one closed form whichever of the two found it, so they never depend on the other queries.
+
+mod patch;
+mod simplex;
+
+use pulp::Simd;
+
+use super::lanes::compiled;
+use super::tree::{Probe, Search, alone};
+use super::{Index, Location};
+use patch::Patch;
+use simplex::{CORNERS, Simplex, dot, minus};
+
+/// By dimension, the points of a patch: enough to hold most balls of the queries in one leaf.
+const PATCH: [usize; 4] = [0, 24, 56, 160];
+/// By dimension, the fewest queries in a leaf that repay gathering a patch.
+const CROWD: [usize; 4] = [0, 2, 2, 3];
+/// A longer walk is lost, or is crossing a void.
+const MAX_STEPS: usize = 32;
+
+pub struct Walk<'a, const D: usize> {
+    index: &'a Index,
+    patch: Patch<D>,
+    /// Where to gather the next patch, once a query needs it.
+    wanted: Option<[f64; D]>,
+    /// Whether the patch is, or will be, around the present queries.
+    near: bool,
+    /// The last simplex found, and the least weight at which it may answer: infinite unless it is proved.
+    last: Option<(Simplex<D>, f64)>,
+    search: Search,
+    found: Location,
+}
+
+impl<'a, const D: usize> Walk<'a, D> {
+    pub fn new(index: &'a Index) -> Self {
+        let found =
+            Location { vertices: vec![0; D + 1], weights: vec![0.0; D + 1], inside: true, ..Location::default() };
+        Self { index, patch: Patch::new(), wanted: None, near: false, last: None, search: Search::default(), found }
+    }
+
+    /// Announces the next queries, which share a leaf.
+    pub fn expect(&mut self, positions: &[[f64; D]]) {
+        self.near = positions.len() >= CROWD[D];
+        self.wanted = self.near.then(|| {
+            std::array::from_fn(|axis| {
+                let (low, high) = self.index.tree().bounds[axis];
+                let range = positions.iter().fold((high, low), |range, z| (range.0.min(z[axis]), range.1.max(z[axis])));
+                f64::midpoint(range.0.max(low), range.1.min(high))
+            })
+        });
+    }
+
+    /// The location of `z`, if a walk can be sure of it.
+    #[inline]
+    pub fn reach<S: Simd>(&mut self, simd: S, z: &[f64; D]) -> Option<&Location> {
+        let (simplex, least) = self.last.as_ref()?;
+        if let Some(weights) = weights(simplex, *least, z) {
+            return Some(Self::report(&mut self.found, simplex, weights));
+        }
+        let bounded = z.iter().zip(&self.index.tree().bounds).all(|(x, (low, high))| low < x && x < high);
+        if !(self.near && bounded) {
+            return None;
+        }
+        let start = *simplex;
+        self.gather(simd);
+        let simplex = self.step_to(simd, start, z)?;
+        let least = simplex.least_weight(self.noise(&simplex));
+        let weights = weights(&simplex, least, z).filter(|_| self.prove(simd, &simplex))?;
+        self.last = Some((simplex, least));
+        Some(Self::report(&mut self.found, &simplex, weights))
+    }
+
+    /// Goes on from what the locator `found` for `z`, and returns that with the weights that a walk would give.
+    pub fn adopt<'b, S: Simd>(&'b mut self, simd: S, z: &[f64; D], found: &'b Location) -> &'b Location {
+        if !found.inside || found.vertices.len() <= D {
+            return found;
+        }
+        let points = self.index.points();
+        let simplex = Simplex::new(points, std::array::from_fn(|k| found.vertices[k.min(D)]));
+        let least = simplex.least_weight(self.noise(&simplex));
+        let Some(weights) = weights(&simplex, least, z) else { return found };
+        let proved = self.near && self.prove(simd, &simplex);
+        self.last = Some((simplex, if proved { least } else { f64::INFINITY }));
+        for &vertex in &found.vertices {
+            self.learn(vertex);
+        }
+        Self::report(&mut self.found, &simplex, weights)
+    }
+
+    #[inline(always)]
+    fn report<'b>(found: &'b mut Location, simplex: &Simplex<D>, weights: [f64; CORNERS]) -> &'b Location {
+        found.vertices[..=D].copy_from_slice(&simplex.vertices[..=D]);
+        found.weights[..=D].copy_from_slice(&weights[..=D]);
+        found
+    }
+
+    #[inline(always)]
+    fn noise(&self, simplex: &Simplex<D>) -> f64 {
+        self.index.points().frame().noise(&simplex.origin).0
+    }
+
+    fn gather<S: Simd>(&mut self, simd: S) {
+        let Some(centre) = self.wanted.take() else { return };
+        let probe =
+            Probe { origin: &centre, curvature: 1.0, gradient: &[0.0; D], bound: f64::INFINITY, count: PATCH[D] };
+        alone(self.search.run(simd, self.index.tree(), probe, None));
+        self.patch.reset(centre, self.search.complete.sqrt());
+        self.search.found.iter().for_each(|&point| self.patch.add(self.index.points(), point));
+    }
+
+    /// Adds a point from beyond the patch, as the corners of large simplices are, while the patch stays small.
+    fn learn(&mut self, point: u32) {
+        let offset = minus(&simplex::position(self.index.points(), point), &self.patch.centre);
+        if self.near && self.patch.len() < 3 * PATCH[D] && dot(&offset, &offset).sqrt() > self.patch.radius {
+            self.patch.add(self.index.points(), point);
+        }
+    }
+
+    /// The simplex that holds `z` in the triangulation of the patch.
+    fn step_to<S: Simd>(&self, simd: S, mut simplex: Simplex<D>, z: &[f64; D]) -> Option<Simplex<D>> {
+        let points = self.index.points();
+        compiled(
+            simd,
+            #[inline(always)]
+            || {
+                for _ in 0..MAX_STEPS {
+                    let coordinates = simplex.coordinates(z);
+                    let leaving =
+                        (1..=D).fold(0, |least, k| if coordinates[k] < coordinates[least] { k } else { least });
+                    if coordinates[leaving] >= -super::tolerance::DEGENERATE_WEIGHT {
+                        return Some(Simplex::sorted(points, simplex.vertices));
+                    }
+                    let mut vertices = simplex.vertices;
+                    vertices[leaving] = self.patch.cross(simd, points, &simplex, leaving)?;
+                    simplex = Simplex::new(points, vertices);
+                }
+                None
+            },
+        )
+    }
+
+    /// Whether the simplex is clearly in the triangulation: by the patch if that holds its ball, or else by the tree.
+    fn prove<S: Simd>(&mut self, simd: S, simplex: &Simplex<D>) -> bool {
+        self.gather(simd);
+        let (points, diameter, margins) =
+            (self.index.points(), simplex.diameter(), simplex.margins(self.noise(simplex)));
+        let centre: [f64; D] =
+            std::array::from_fn(|axis| simplex.origin[axis] - self.patch.centre[axis] + diameter[axis] / 2.0);
+        if dot(&centre, &centre).sqrt() + (dot(&diameter, &diameter) / 4.0 + margins.0).sqrt() < self.patch.radius {
+            return compiled(
+                simd,
+                #[inline(always)]
+                || self.patch.is_excluded(simd, points, simplex, margins),
+            );
+        }
+        let probe = Probe {
+            origin: &simplex.origin,
+            curvature: 1.0,
+            gradient: &diameter,
+            bound: margins.0,
+            count: 4 * CORNERS,
+        };
+        alone(self.search.run(simd, self.index.tree(), probe, None));
+        self.search.complete >= margins.0
+            && self.search.found.iter().all(|&point| simplex.excludes(points, point, margins))
+    }
+}
+
+/// The weights of `z`, if all are over `least`.
+#[inline(always)]
+fn weights<const D: usize>(simplex: &Simplex<D>, least: f64, z: &[f64; D]) -> Option<[f64; CORNERS]> {
+    let weights = simplex.coordinates(z);
+    weights[..=D].iter().fold(true, |inside, &weight| inside & (weight > least)).then_some(weights)
+}
