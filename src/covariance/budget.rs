@@ -68,6 +68,17 @@ impl Allowance {
         }
     }
 
+    /// Each group leaves a little of its share unspent. Where that adds up, this is a larger allowance to share again.
+    pub(super) fn raised(self, spent: Price, size: usize) -> Option<Self> {
+        let (unspent, amount) = (self.amount() - self.measure(spent), self.amount());
+        let raised = amount + 0.75 * unspent;
+        match self {
+            Self::Bytes(_) => (unspent > 0.025 * amount && spent.kl > NEGLIGIBLE_LOSS * size as f64)
+                .then_some(Self::Bytes(raised as u64)),
+            Self::Kl(_) => (unspent > 0.1 * amount && spent.bytes > 0).then_some(Self::Kl(raised)),
+        }
+    }
+
     /// Shares the allowance among groups of `sizes` variables, given the `prices` of each, which start at no bytes.
     pub fn share(self, prices: Vec<Vec<Price>>, sizes: &[usize]) -> Vec<Self> {
         let hulls: Vec<Vec<Price>> = prices.into_iter().map(lower_hull).collect();

@@ -10,11 +10,12 @@ use super::seek::Knob;
 use super::{BYTES_SLACK, Coded, KL_SLACK};
 use crate::covariance::budget::{Allowance, NEGLIGIBLE_LOSS, Price};
 use crate::covariance::codec::lattice::{RECOMPUTED_SCALES, triangle_part};
+use crate::covariance::exact::Exact;
 use crate::covariance::factor::{Directions, Factor, Root};
 use crate::covariance::{Error, loss};
 use crate::linalg::dense::{add_product, column_squares, gram, matrix, matrix_mut};
 use crate::linalg::lower::Op;
-use crate::runtime::Context;
+use crate::runtime::{Context, Interrupted};
 
 /// Eigenvalues of ZZᵀ under this share of the largest are rounding error.
 const NULL: f64 = 1e-13;
@@ -73,12 +74,24 @@ fn quantize(truth: &Factor, price: f64) -> (Quantized, f64) {
     (Quantized::new(&Directions { vectors: truth.directions.vectors[..kept * p].into(), variances }, p, price), rest)
 }
 
-fn finish(truth: &Factor, (directions, rest): (Quantized, f64), context: Context) -> Result<Coded, Error> {
-    let (p, count) = (truth.order(), truth.directions.variances.len());
-    let mut factor = Factor { outer: vec![truth.outer[0] * rest.sqrt(); p], ..Factor::identity(p) };
+/// The payload for rounded directions of `truth`, with its loss against `exact` if `truth` only approximates that.
+fn finish(
+    truth: &Factor,
+    exact: Option<&Exact>,
+    (directions, rest): (Quantized, f64),
+    context: Context,
+) -> Result<Coded, Error> {
+    let outer = truth.outer.iter().map(|scale| scale * rest.sqrt()).collect();
+    let mut factor = Factor { outer, ..Factor::identity(truth.order()) };
     let parts = [triangle_part(&[], []), directions.install(&mut factor, truth, context)?, RECOMPUTED_SCALES.into()];
     factor.normalize(context)?;
+    let kl = exact.map_or_else(|| kl(&factor, truth, context), |exact| loss::kl(&factor, exact, context))?;
+    Ok(Coded { payload: parts.concat(), factor, kl })
+}
 
+/// The loss of `factor` against a `truth` whose diagonal part is a·I, in O(n²p).
+fn kl(factor: &Factor, truth: &Factor, context: Context) -> Result<f64, Interrupted> {
+    let (p, count) = (truth.order(), truth.directions.variances.len());
     // With P the model's precision and U, Λ the truth's directions, tr(PR) = a·(tr P + Σ (λ − 1)·uᵀPu).
     let mut panel = truth.directions.panel();
     factor.apply(Op::SOLVE, &mut panel, count, context)?;
@@ -87,12 +100,13 @@ fn finish(truth: &Factor, (directions, rest): (Quantized, f64), context: Context
     for (vector, variance) in factor.directions.vectors.chunks(p).zip(&factor.directions.variances) {
         trace += (variance.recip() - 1.0) * vector.iter().zip(&factor.outer).map(|(u, s)| (u / s).powi(2)).sum::<f64>();
     }
-    let kl = loss::kl_from_trace(truth.outer[0].powi(2) * trace, &factor, truth);
-    Ok(Coded { payload: parts.concat(), factor, kl })
+    Ok(loss::kl_from_trace(truth.outer[0].powi(2) * trace, factor, truth))
 }
 
 /// The best payload within `allowance`, or the nearest to it.
-pub fn encode(truth: &Factor, allowance: Allowance, context: Context) -> Result<Coded, Error> {
+///
+/// `truth` is from [`exact_root`], or else a model that was fitted to `exact`.
+pub fn encode(truth: &Factor, exact: Option<&Exact>, allowance: Allowance, context: Context) -> Result<Coded, Error> {
     let (slope, finest) = match allowance {
         Allowance::Bytes(_) => (-0.1, 0.4 * NEGLIGIBLE_LOSS * truth.order() as f64),
         Allowance::Kl(kl) => (1.0, 1e-4 * kl),
@@ -105,11 +119,11 @@ pub fn encode(truth: &Factor, allowance: Allowance, context: Context) -> Result<
         knob.seek(bytes as f64 - 2.0, BYTES_SLACK, |level| {
             context.check().map(|()| quantize(truth, level.exp()).0.bytes() as f64)
         })?;
-        return finish(truth, quantize(truth, knob.at.exp()), context);
+        return finish(truth, exact, quantize(truth, knob.at.exp()), context);
     }
     let mut coded = None;
     knob.seek(allowance.amount(), KL_SLACK, |level| {
-        Ok::<_, Error>(coded.insert(finish(truth, quantize(truth, level.exp()), context)?).kl)
+        Ok::<_, Error>(coded.insert(finish(truth, exact, quantize(truth, level.exp()), context)?).kl)
     })?;
     coded.ok_or(Error::NoConvergence)
 }

@@ -5,10 +5,11 @@
 //! 3. [`directions`] corrects the few directions that rounding has biased.
 //! 4. Each variable is scaled to its exact variance, and the true loss is measured.
 //!
-//! [`low_rank`] is the same model without a triangle, for few samples.
+//! [`low_rank`] is the same model without a triangle, for few samples and for the [`factors`] of a factor model.
 
 mod directions;
 mod draft;
+pub mod factors;
 mod fineness;
 pub mod low_rank;
 pub mod rounding;

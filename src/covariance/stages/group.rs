@@ -2,13 +2,13 @@
 
 use super::job::blocks_bytes;
 use super::{Encoded, Job, LEAST_SHRINKAGE};
-use crate::covariance::budget::{Allowance, Price};
+use crate::covariance::budget::{Allowance, NEGLIGIBLE_LOSS, Price};
 use crate::covariance::codec::{Block, Codec, cholesky};
 use crate::covariance::exact::Exact;
 use crate::covariance::factor::{BlockDiagonal, Factor, PANEL, Root};
 use crate::covariance::file::block_bytes;
 use crate::covariance::input::{Input, Shrunk};
-use crate::covariance::lattice::{self, Coded, low_rank};
+use crate::covariance::lattice::{self, Coded, factors, low_rank};
 use crate::covariance::loss::{self, Reordered};
 use crate::covariance::{Error, partition};
 use crate::linalg::dense::dot;
@@ -162,6 +162,10 @@ impl<'a> Group<'a> {
             if p <= SMALL {
                 prices.push(self.cholesky(&exact, Codec::Cholesky32)?.price());
             }
+            if let Some((fitted, misfit)) = self.factor_model(&exact)? {
+                let all_told = |price: Price| with_header(Price { kl: price.kl + misfit, ..price });
+                prices.extend(low_rank::prices(&fitted).into_iter().map(all_told));
+            }
             if p > TINY {
                 prices.extend(lattice::prices(&exact, self.context)?.into_iter().map(with_header));
             }
@@ -175,7 +179,7 @@ impl<'a> Group<'a> {
         let mut few_samples = None;
         if let Some((truth, _lease)) = self.low_rank(LOW_RANK.0)? {
             let (coded, all) =
-                (low_rank::encode(&truth, for_payload(allowance, p), self.context)?, (0..p).collect::<Vec<_>>());
+                (low_rank::encode(&truth, None, for_payload(allowance, p), self.context)?, (0..p).collect::<Vec<_>>());
             let candidate =
                 Candidate::apart(&truth).or(Candidate::single(all.clone(), Codec::Lattice, coded), allowance, p);
             let price = candidate.price();
@@ -214,7 +218,7 @@ impl<'a> Group<'a> {
         let bytes = Allowance::Bytes(price.bytes * some.len() as u64 / self.size() as u64);
         let part = Group { members: &some, ..self };
         let rival = part.with_correlations(|some| part.lattice(&part.factor(some)?, bytes))?;
-        let negligible = crate::covariance::budget::NEGLIGIBLE_LOSS * some.len() as f64;
+        let negligible = NEGLIGIBLE_LOSS * some.len() as f64;
         Ok(allowance.admits(price) && price.kl * some.len() as f64 / self.size() as f64 <= rival.kl.max(negligible))
     }
 
@@ -227,11 +231,24 @@ impl<'a> Group<'a> {
             best = best.or(self.cholesky(exact, Codec::Cholesky32)?, allowance, p);
             best = best.or(self.cholesky(exact, Codec::Cholesky64)?, allowance, p);
         }
-        if p > TINY && for_payload(allowance, p).amount() > 0.0 {
+        if let Some((fitted, _)) = self.factor_model(exact)?.filter(|&(_, kl)| allowance.admits(Price { bytes: 0, kl }))
+        {
+            let coded = low_rank::encode(&fitted, Some(exact), for_payload(allowance, p), self.context)?;
+            best = best.or(Candidate::single(exact.order.clone(), Codec::Lattice, coded), allowance, p);
+        }
+        let beatable = matches!(allowance, Allowance::Kl(_)) || best.kl > NEGLIGIBLE_LOSS * p as f64 || p <= SMALL;
+        if p > TINY && beatable && for_payload(allowance, p).amount() > 0.0 {
             let coded = lattice::encode(exact, for_payload(allowance, p), self.context)?;
             best = best.or(Candidate::single(exact.order.clone(), Codec::Lattice, coded), allowance, p);
         }
         Ok(best)
+    }
+
+    /// A factor model of the group and its loss, if it seems to be one.
+    fn factor_model(self, exact: &Exact) -> Result<Option<(Factor, f64)>, Error> {
+        let Some(fitted) = factors::fit(exact, self.context)? else { return Ok(None) };
+        let kl = loss::kl(&fitted, exact, self.context)?;
+        Ok(Some((fitted, kl)))
     }
 
     fn cholesky(self, exact: &Exact, codec: Codec) -> Result<Candidate, Error> {

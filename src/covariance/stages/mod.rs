@@ -24,9 +24,6 @@ pub const LEAST_SHRINKAGE: f64 = 1e-3;
 /// With fewer samples than this for each variable, correlations are shrunk.
 const SAMPLES_PER_VARIABLE: usize = 10;
 
-/// Groups are encoded a second time if over one part in this many of the budget went unspent.
-const WORTH_SPENDING: u64 = 40;
-
 /// Runs stages on an input, wherever that is.
 pub trait Scheduler {
     /// The input's summary.
@@ -193,15 +190,9 @@ impl Stages<'_> {
         };
         let sizes: Vec<usize> = self.groups.iter().map(Vec::len).collect();
         let (variables, first) = (sizes.iter().sum(), encode(allowance.share(prices.clone(), &sizes))?);
-        let (Allowance::Bytes(bytes), Ok(encoded)) = (allowance, &first) else { return Ok(first) };
-
-        // Each group leaves a few bytes of its share unspent. Where that adds up, promise them again.
-        let spent = Encoded::total(encoded);
-        let unspent = bytes.saturating_sub(spent.bytes);
-        if unspent * WORTH_SPENDING < bytes || spent.kl < NEGLIGIBLE_LOSS * variables as f64 {
-            return Ok(first);
-        }
-        let second = encode(Allowance::Bytes(bytes + unspent * 3 / 4).share(prices, &sizes))?;
+        let Ok(spent) = first.as_deref().map(Encoded::total) else { return Ok(first) };
+        let Some(raised) = allowance.raised(spent, variables) else { return Ok(first) };
+        let second = encode(raised.share(prices, &sizes))?;
         let better =
             |other: &Vec<Encoded>| allowance.rank(Encoded::total(other), variables) < allowance.rank(spent, variables);
         Ok(if second.as_ref().is_ok_and(better) { second } else { first })

@@ -1,0 +1,77 @@
+//! Recognizes a factor model, R = FFᵀ + diag(ψ) with few columns in F, as vendors' risk models are.
+//!
+//! A lattice would spend p²/2 entries on what takes p·k. The sign of such a model is that blocks off the diagonal
+//! have low rank. It is then fitted by turns: F from the eigenvectors of R in units of √ψ, and ψ = 1 − diag(FFᵀ).
+
+use crate::covariance::Error;
+use crate::covariance::budget::NEGLIGIBLE_LOSS;
+use crate::covariance::exact::Exact;
+use crate::covariance::factor::{Directions, Factor, Root};
+use crate::covariance::loss::apply_whitened;
+use crate::linalg::cholesky::{Cholesky, CholeskyError, Pivoting};
+use crate::linalg::dense::{axpy, dot, gram};
+use crate::linalg::krylov::Krylov;
+use crate::linalg::lower::TILE;
+use crate::linalg::symmetric::Square;
+use crate::runtime::{Context, Workspace};
+
+/// Smaller groups gain too little to be worth the test.
+const LEAST_ORDER: usize = 32;
+/// A squared singular value under this share of the largest is rounding, even of `f32` or of printed digits.
+const NULL: f64 = 1e-10;
+/// A factor has at least this variance, in units of ψ. A weaker one loses under 3e-5 nats.
+const WEAKEST: f64 = 1.01;
+/// The most turns, and the most that one of them shrinks an entry of ψ.
+const TURNS: usize = 40;
+const MOST_SHRINK: f64 = 1e-4;
+
+/// The rank of a block off the diagonal, if that is at most half its side. L's block has the same rank as R's.
+fn corner_rank(exact: &Exact, context: Context) -> Result<Option<usize>, Error> {
+    let (p, side) = (exact.order(), TILE.min(exact.order() / 2));
+    let rows = (0..side).map(|k| p - 1 - k * (p - side) / side);
+    let corner: Vec<f64> =
+        rows.flat_map(|row| exact.unit.row(row, 0)[..side].iter().map(move |x| x * exact.deviations[row])).collect();
+    let floor = NULL * corner.chunks(side).map(|row| dot(row, row)).fold(0.0, f64::max);
+    let products = Square { order: side, entries: gram(&corner, side, context.serial())? };
+    match Cholesky::new(&products, Pivoting::Largest, floor, &Workspace::default(), context.serial()) {
+        Err(CholeskyError::Singular { rank, .. }) => Ok((1..=side / 2).contains(&rank).then_some(rank)),
+        full_rank => Ok(full_rank.map(|_| None)?),
+    }
+}
+
+/// A factor model close to `exact`, if it seems to be one.
+pub fn fit(exact: &Exact, context: Context) -> Result<Option<Factor>, Error> {
+    let p = exact.order();
+    let Some(rank) = (if p < LEAST_ORDER { None } else { corner_rank(exact, context)? }) else { return Ok(None) };
+    // The pivots are above ψ, and the turns come down from there, so that no error in ψ passes for a factor.
+    let mut model = Factor { outer: exact.deviations.clone(), ..Factor::identity(p) };
+    let (mut start, mut last_change) = (Vec::new(), f64::INFINITY);
+    for turn in 1..=TURNS {
+        let mut space = Krylov::new(p, &start, (rank.max(start.len() / p) + 4).next_multiple_of(8));
+        for _ in 0..if turn == 1 { 3 } else { 2 } {
+            space.advance(|panel, width| apply_whitened(&model, exact, panel, width, context))?;
+        }
+        let strong = space.ritz().into_iter().rev().take_while(|pair| pair.0 > WEAKEST);
+        let (variances, coordinates): (Vec<f64>, Vec<_>) = strong.unzip();
+        if variances.is_empty() || variances.len() > (2 * rank + 8).min(p / 2) {
+            return Ok(None);
+        }
+        start = space.vectors(&coordinates.concat());
+
+        let mut explained = vec![0.0; p];
+        for (vector, variance) in start.chunks(p).zip(&variances) {
+            axpy(&mut explained, variance - 1.0, &vector.iter().map(|x| x * x).collect::<Vec<_>>());
+        }
+        let ratio = |(scale, explained): (&f64, f64)| (scale.powi(-2) - explained).max(MOST_SHRINK).sqrt();
+        let ratios: Vec<f64> = model.outer.iter().zip(explained).map(ratio).collect();
+        let change: f64 = ratios.iter().map(|ratio| ratio.ln().powi(2)).sum();
+        if change < 0.01 * NEGLIGIBLE_LOSS * p as f64 || (turn > 4 && change > 0.8 * last_change) || turn == TURNS {
+            model.directions = Directions { vectors: start, variances };
+            break;
+        }
+        model.outer.iter_mut().zip(&ratios).for_each(|(scale, ratio)| *scale *= ratio);
+        start.iter_mut().zip(ratios.iter().cycle()).for_each(|(x, ratio)| *x /= ratio);
+        last_change = change;
+    }
+    Ok(Some(model))
+}
