@@ -4,6 +4,7 @@
 //! divergence vanishes, which leaves ½(Σ log det R[B,B] − log det R), summed over the blocks B.
 
 mod blocks;
+mod clusters;
 mod graph;
 mod group;
 mod spectral;
@@ -39,6 +40,12 @@ pub struct Partition {
     pub log_determinant: f64,
 }
 
+impl Partition {
+    fn price(&self) -> Price {
+        Price { bytes: self.blocks.iter().map(|block| block_bytes(block.len())).sum(), kl: self.kl }
+    }
+}
+
 impl Method {
     /// Partitions a group of variables. [`Allowance::Bytes`] bounds the sum of [`block_bytes`].
     ///
@@ -56,7 +63,7 @@ impl Method {
         let apart = Price { bytes: 0, kl: -0.5 * group.log_determinant };
         match (self, allowance) {
             (_, Allowance::Bytes(bytes)) if bytes >= block_bytes(p) => group.assess(vec![(0..p).collect()]),
-            _ if p <= 1 || (admits(allowance, apart) && largest_block(allowance, apart) == 1) => {
+            _ if p <= 1 || (allowance.admits(apart) && largest_block(allowance, apart) == 1) => {
                 group.assess((0..p).map(|variable| vec![variable]).collect())
             }
             (Self::Spectral(laplacian), _) => spectral::partition(&group, laplacian, allowance),
@@ -96,14 +103,6 @@ pub fn block_bytes(size: usize) -> u64 {
         64.. => 8,
     };
     2 * size as u64 * (size as u64 - 1) + header
-}
-
-/// Whether `price` keeps within `allowance`.
-fn admits(allowance: Allowance, price: Price) -> bool {
-    match allowance {
-        Allowance::Bytes(bytes) => price.bytes <= bytes,
-        Allowance::Kl(kl) => price.kl <= kl,
-    }
 }
 
 /// The quantity that `allowance` leaves free, which is to be made least.

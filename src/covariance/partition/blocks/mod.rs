@@ -9,7 +9,7 @@ mod window;
 
 use self::segments::{RATES, Segments};
 use super::group::Group;
-use super::{Partition, block_bytes, largest_block};
+use super::{Laplacian, Partition, block_bytes, largest_block, spectral};
 use crate::covariance::Error;
 use crate::covariance::budget::{Allowance, Price};
 use crate::linalg::symmetric::Symmetric;
@@ -19,25 +19,38 @@ use crate::linalg::symmetric::Symmetric;
 const RIDGE: f64 = 1e-12;
 /// The longest segments that are tried first for a bound on the loss.
 const FIRST_LONGEST: usize = 128;
+/// The longest segments that are tried at all, as a share of the variables. Past that the task is to trim one large
+/// block, for which a dendrogram's order offers few ways, and spectral cuts are the better start.
+const LONGEST: f64 = 0.72;
 /// The factor between the rates of a curve of prices.
 const RATE_STEP: f64 = 1.5;
 
+type Blocks = Vec<Vec<usize>>;
+
 pub(super) fn partition(group: &Group, allowance: Allowance) -> Result<Partition, Error> {
-    let leaves = linkage::leaves(group)?;
-    let p = group.order();
-    let mut longest = largest_block(allowance, Price { bytes: block_bytes(FIRST_LONGEST), kl: 0.0 });
-    loop {
+    let (blocks, rate) = match divide(group, allowance)? {
+        Some(start) => start,
+        None => (spectral::partition(group, Laplacian::Normalized, allowance)?.blocks, 0.0),
+    };
+    group.assess(moves::improve(group, blocks, allowance, rate)?)
+}
+
+/// Segments within `allowance` and the rate at which it binds, unless they would have to be too long.
+fn divide(group: &Group, allowance: Allowance) -> Result<Option<(Blocks, f64)>, Error> {
+    let (p, leaves) = (group.order(), linkage::leaves(group)?);
+    let most = (LONGEST * p as f64) as usize;
+    let first = Price { bytes: block_bytes(FIRST_LONGEST.min(most)), kl: 0.0 };
+    let mut longest = largest_block(allowance, first);
+    while longest <= most {
         let fit = Segments::new(group, &leaves, longest)?.fit(allowance)?;
-        let needed = fit.as_ref().map_or(p, |fit| largest_block(allowance, fit.1).min(p));
-        match fit {
-            _ if needed > longest => longest = needed.min(3 * longest),
-            None => return group.assess(vec![leaves.order]),
-            Some((boundaries, _, rate)) => {
-                let blocks = boundaries.windows(2).map(|pair| leaves.order[pair[0]..pair[1]].to_vec());
-                return group.assess(moves::improve(group, blocks.collect(), allowance, rate)?);
-            }
+        let needed = fit.as_ref().map_or(p, |fit| largest_block(allowance, fit.1));
+        if let Some((boundaries, _, rate)) = fit.filter(|_| needed <= longest) {
+            let blocks = boundaries.windows(2).map(|pair| leaves.order[pair[0]..pair[1]].to_vec());
+            return Ok(Some((blocks.collect(), rate)));
         }
+        longest = needed.min(3 * longest).min(most.max(longest + 1));
     }
+    Ok(None)
 }
 
 pub(super) fn prices(group: &Group) -> Result<Vec<Price>, Error> {

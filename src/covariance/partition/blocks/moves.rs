@@ -9,7 +9,7 @@ use super::window::{Candidate, Window};
 use crate::covariance::Error;
 use crate::covariance::budget::{Allowance, Price};
 use crate::covariance::partition::group::Group;
-use crate::covariance::partition::{admits, block_bytes, objective};
+use crate::covariance::partition::{block_bytes, objective};
 use crate::linalg::cholesky::{Cholesky, Pivoting};
 use crate::linalg::lower::{Lower, Op};
 use crate::linalg::symmetric::Symmetric;
@@ -17,8 +17,12 @@ use crate::runtime::{Aligned, Interrupted};
 
 /// The most rounds.
 const ROUNDS: usize = 12;
-/// A round that gains less than this share is the last.
+/// A round is the last if it gains less than this share, and ten times that for the share of entries that is kept,
+/// since its cost grows with those.
 const SETTLED: f64 = 1e-3;
+/// The rate is at least this share of the mean loss for each byte saved. With few and large blocks a whole range of
+/// rates gives the same ones, and its low end is too far from the true rate to be left in one round.
+const LEAST_RATE: f64 = 0.5;
 /// The variables that are weighed against the blocks in one task.
 const BATCH: usize = 96;
 /// The other blocks that a variable considers in a round.
@@ -106,6 +110,8 @@ pub(super) fn improve(
 ) -> Result<Vec<Vec<usize>>, Error> {
     let mut current = Factored::new(group, blocks)?;
     for _ in 0..ROUNDS {
+        let (whole, Price { bytes, kl }) = (block_bytes(group.order()) as f64, current.price);
+        rate = rate.max(LEAST_RATE * kl / (whole - bytes as f64).max(1.0));
         let candidates = current.candidates(group, rate)?;
         let window = Window::new(group, &current, &candidates)?;
         let (before, blocks) = (objective(allowance, current.price), current.blocks);
@@ -113,9 +119,9 @@ pub(super) fn improve(
         let moved = window.search(&blocks, allowance, &mut rate, group.context)?;
         current = Factored::new(group, moved)?;
         let after = objective(allowance, current.price);
-        if after >= before || !admits(allowance, current.price) {
+        if after >= before || !allowance.admits(current.price) {
             return Ok(blocks);
-        } else if after > before * (1.0 - SETTLED) {
+        } else if after > before * (1.0 - SETTLED * (1.0 + 10.0 * bytes as f64 / whole)) {
             break;
         }
     }

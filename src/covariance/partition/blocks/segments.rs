@@ -9,7 +9,7 @@ use super::linkage::Leaves;
 use crate::covariance::Error;
 use crate::covariance::budget::{Allowance, Price};
 use crate::covariance::partition::group::{Group, leading_log_determinants};
-use crate::covariance::partition::{admits, block_bytes, objective};
+use crate::covariance::partition::{block_bytes, objective};
 use crate::linalg::cholesky::Pivoting;
 
 /// The longest segment that any variable may start.
@@ -69,7 +69,7 @@ impl<'a> Segments<'a> {
 
     /// The best division found within `allowance`, with its price and the rate at which the allowance binds.
     pub fn fit(&self, allowance: Allowance) -> Result<Option<(Vec<usize>, Price, f64)>, Error> {
-        let admitted = |boundaries: &[usize]| self.price(boundaries).filter(|&price| admits(allowance, price));
+        let admitted = |boundaries: &[usize]| self.price(boundaries).filter(|&price| allowance.admits(price));
         let (mut inside, mut outside) = if matches!(allowance, Allowance::Kl(_)) { RATES } else { (RATES.1, RATES.0) };
         while (inside / outside).max(outside / inside) > CLOSE {
             self.group.context.check()?;
@@ -84,7 +84,14 @@ impl<'a> Segments<'a> {
                 [&head[..before], &[at], &tail[after..]].concat()
             })
         });
-        let offers = splices.filter_map(|boundaries| admitted(&boundaries).map(|price| (boundaries, price, inside)));
-        Ok(offers.min_by(|a, b| objective(allowance, a.1).total_cmp(&objective(allowance, b.1))))
+        let mut best: Option<(Vec<usize>, Price, f64)> = None;
+        for boundaries in splices {
+            self.group.context.check()?;
+            let least = best.as_ref().map_or(f64::INFINITY, |best| objective(allowance, best.1));
+            if let Some(price) = admitted(&boundaries).filter(|&price| objective(allowance, price) < least) {
+                best = Some((boundaries, price, inside));
+            }
+        }
+        Ok(best)
     }
 }

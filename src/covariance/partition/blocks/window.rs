@@ -10,7 +10,7 @@ use super::moves::Factored;
 use crate::covariance::Error;
 use crate::covariance::budget::{Allowance, Price};
 use crate::covariance::partition::group::Group;
-use crate::covariance::partition::{admits, block_bytes, objective};
+use crate::covariance::partition::{block_bytes, objective};
 use crate::linalg::dense::{add_product, axpy_inline, matrix, matrix_mut};
 use crate::linalg::lower::{Lower, Op};
 use crate::linalg::simd::vectorized;
@@ -177,8 +177,8 @@ impl Window {
                 let price = Price { bytes: self.price.bytes.saturating_add_signed(bytes), kl: self.price.kl + kl };
                 let cost = kl + rate * bytes as f64;
                 if cost < best.0 && cost.is_finite() {
-                    blocked |= !admits(allowance, price);
-                    best = if admits(allowance, price) { (cost, target, price) } else { best };
+                    blocked |= !allowance.admits(price);
+                    best = if allowance.admits(price) { (cost, target, price) } else { best };
                 }
             }
             if best.1 != *place {

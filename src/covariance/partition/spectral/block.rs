@@ -135,7 +135,9 @@ impl<'a> Block<'a> {
         let head = self.end_losses(self.sorted[..depth].to_vec())?;
         let tail = self.end_losses(self.sorted.iter().rev().take(depth).copied().collect())?;
         self.losses = vec![f64::INFINITY; size];
-        self.losses[1..=head.len()].copy_from_slice(&head);
+        // Some cut is always on offer, so that any allowance of bytes can be met.
+        self.losses[1] = 0.0;
+        self.losses[1..][..head.len()].copy_from_slice(&head);
         self.losses.iter_mut().rev().zip(tail).for_each(|(out, loss)| *out = loss);
         Ok(())
     }

@@ -1,24 +1,25 @@
 //! The poster's method: sort a block by its Fiedler vector, and cut it where the KL per discarded element is least.
 //!
-//! The cheapest cut among all current blocks is always the next, until the allowance is met.
+//! The cheapest cut among all current blocks is always the next, until the allowance is met. But a piece that was
+//! cheap to part from thousands of variables may be worth keeping with the few hundred that it was near. So the
+//! cutting goes on to half the size, the pieces are joined again, and that result stands if it is better.
 
 mod block;
+mod cuts;
 mod inverse;
 mod steps;
 mod weights;
 
-use std::collections::BTreeMap;
+use std::collections::BinaryHeap;
 
-use self::block::Block;
+use self::cuts::Cuts;
 pub use self::steps::{cut_losses, fiedler_order};
+use super::clusters::Clusters;
 use super::group::Group;
-use super::{Partition, block_bytes};
+use super::{Partition, block_bytes, objective};
 use crate::covariance::Error;
-use crate::covariance::budget::{Allowance, Price};
+use crate::covariance::budget::Allowance;
 use crate::linalg::symmetric::Symmetric;
-
-/// Added to every loss, so that among cuts that lose only rounding error the most even one is taken.
-const TRIFLE: f64 = 1e-12;
 
 /// The graph whose Fiedler vector sorts the variables: the second solution of (D − W)x = λMx, with D the degrees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -55,83 +56,79 @@ fn savings(size: usize, at: usize) -> u64 {
 }
 
 pub(super) fn partition(group: &Group, laplacian: Laplacian, allowance: Allowance) -> Result<Partition, Error> {
-    let Cuts { order, positions: cuts, .. } = cut(group, laplacian, allowance)?;
-    let after = |count: usize| {
-        let mut boundaries = [&[0, order.len()], &cuts[..count]].concat();
-        boundaries.sort_unstable();
-        group.assess(boundaries.windows(2).map(|pair| order[pair[0]..pair[1]].to_vec()).collect())
-    };
-    let partition = after(cuts.len())?;
-    match allowance {
-        // The ridge that cuts are priced with hid some loss, so the last of them are taken back.
-        Allowance::Kl(most) if partition.kl > most => {
-            let (mut within, mut beyond) = (0, cuts.len());
-            while within + 1 < beyond {
-                let count = within.midpoint(beyond);
-                *(if after(count)?.kl <= most { &mut within } else { &mut beyond }) = count;
-            }
-            after(within)
+    let cuts = Cuts::none(group.order()).extend(group, laplacian, allowance)?;
+    let count = cuts.positions.len();
+    // The ridge that cuts are priced with can hide some loss, and then the last of them are taken back.
+    let plain = within(group, allowance, count, |undone| cuts.blocks(count - undone))?;
+    let room = if let Allowance::Bytes(bytes) = allowance { bytes } else { plain.price().bytes };
+    // While half of the variables are together, little has been parted that could be regretted.
+    if cuts.price.bytes <= room / 2 || plain.blocks.iter().any(|block| 2 * block.len() >= group.order()) {
+        return Ok(plain);
+    }
+    let finer = cuts.extend(group, laplacian, Allowance::Bytes(room / 2))?;
+    let pieces = finer.blocks(finer.positions.len());
+    let joins = joins(group, &pieces, room - finer.price.bytes)?;
+    let joined = |count: usize| {
+        let mut blocks = vec![Vec::new(); group.order()];
+        pieces.iter().for_each(|piece| blocks[piece[0]].clone_from(piece));
+        for &(kept, gone) in &joins[..count] {
+            let gone = std::mem::take(&mut blocks[gone]);
+            blocks[kept].extend(gone);
         }
-        _ => Ok(partition),
+        blocks.into_iter().filter(|block| !block.is_empty()).collect()
+    };
+    let other = match allowance {
+        Allowance::Bytes(_) => group.assess(joined(joins.len()))?,
+        Allowance::Kl(_) => within(group, allowance, joins.len(), joined)?,
+    };
+    let better = objective(allowance, other.price()) < objective(allowance, plain.price());
+    Ok(if better && allowance.admits(other.price()) { other } else { plain })
+}
+
+/// The first of the ever coarser `blocks(0)`, …, `blocks(last)` that is within `allowance`, or else the last.
+fn within(
+    group: &Group,
+    allowance: Allowance,
+    last: usize,
+    blocks: impl Fn(usize) -> Vec<Vec<usize>>,
+) -> Result<Partition, Error> {
+    let (mut open, mut at, mut found) = (0..last + 1, 0, None);
+    while !open.is_empty() {
+        let partition = group.assess(blocks(at))?;
+        if allowance.admits(partition.price()) {
+            (open.end, found) = (at, Some(partition));
+        } else {
+            open.start = at + 1;
+        }
+        at = open.start.midpoint(open.end);
     }
+    found.map_or_else(|| group.assess(blocks(last)), Ok)
 }
 
-/// The cuts so far.
-#[derive(Clone)]
-struct Cuts {
-    /// Every block that ever arose is a run of this order.
-    order: Vec<usize>,
-    /// Where it was cut, first to last.
-    positions: Vec<usize>,
-    price: Price,
-}
-
-impl Cuts {
-    /// Cuts `block`, which begins at `start`, after `at` variables.
-    fn add(&mut self, block: &Block, start: usize, at: usize) {
-        let size = block.losses.len();
-        self.order[start..start + size].copy_from_slice(&block.variables());
-        self.positions.push(start + at);
-        self.price = Price { bytes: self.price.bytes - savings(size, at), kl: self.price.kl + block.losses[at] };
-    }
-}
-
-/// Takes the cheapest cut for as long as there is one within a bound on the loss.
+/// Joins the most similar of `pieces` while that fits in `room` more bytes.
 ///
-/// Under an allowance of bytes, a cut that would meet it is not taken but noted, and its loss becomes the bound:
-/// it often saves far more than is needed, and a few small cuts may lose less.
-fn cut(group: &Group, laplacian: Laplacian, allowance: Allowance) -> Result<Cuts, Error> {
-    let price = Price { bytes: block_bytes(group.order()), kl: 0.0 };
-    let (mut cuts, mut noted) = (Cuts { order: (0..group.order()).collect(), positions: Vec::new(), price }, None);
-    let (room, mut bound) = match allowance {
-        Allowance::Bytes(bytes) => (Some(bytes), f64::INFINITY),
-        Allowance::Kl(kl) => (None, kl),
-    };
-    // Blocks by their best ratio when last seen, which can only rise and whose bits sort as it does, and by start.
-    let mut queue = BTreeMap::from([((0, 0), Block::new(group, laplacian, cuts.order.clone())?)]);
-    while let Some(((seen, start), block)) = queue.pop_first() {
-        let (losses, size, spent) = (&block.losses, block.losses.len(), cuts.price);
-        let affordable = |bound: f64| (1..size).filter(move |&at| spent.kl + losses[at] + TRIFLE < bound);
-        let enough = affordable(bound).filter(|&at| Some(spent.bytes - savings(size, at)) <= room);
-        if let Some(at) = enough.min_by(|&a, &b| losses[a].total_cmp(&losses[b])) {
-            let finished: &mut Cuts = noted.insert(cuts.clone());
-            finished.add(&block, start, at);
-            bound = finished.price.kl;
-        }
-        let ratios = affordable(bound).map(|at| (((losses[at] + TRIFLE) / savings(size, at) as f64).to_bits(), at));
-        let Some((ratio, at)) = ratios.min() else { continue };
-        if ratio > seen {
-            queue.insert((ratio, start), block);
-            continue;
-        }
-        cuts.add(&block, start, at);
-        let (small, large) = if 2 * at < size { (0..at, at..size) } else { (at..size, 0..at) };
-        if large.len() > 1 {
-            queue.insert((0, start + large.start), block.keep(large)?);
-        }
-        if small.len() > 1 {
-            queue.insert((0, start + small.start), Block::new(group, laplacian, cuts.order[start..][small].to_vec())?);
+/// A piece is named by its first variable, and a join is the name that is kept and the name that goes.
+fn joins(group: &Group, pieces: &[Vec<usize>], mut room: u64) -> Result<Vec<(usize, usize)>, Error> {
+    let (mut clusters, mut joins) = (Clusters::new(group)?, Vec::new());
+    for piece in pieces {
+        piece[1..].iter().for_each(|&variable| _ = clusters.merge(variable, piece[0]));
+    }
+    // Pieces by the similarity of their nearest when last seen, which can only fall and whose bits sort as it does.
+    let mut queue: BinaryHeap<(u64, usize)> = pieces.iter().map(|piece| (u64::MAX, piece[0])).collect();
+    while let Some((seen, own)) = queue.pop() {
+        group.context.check()?;
+        let size = clusters.members[own].len();
+        let cost = |other: usize| savings(size + other, size);
+        match clusters.nearest(own, |other| cost(other) <= room) {
+            Some((other, similarity)) if similarity.to_bits() >= seen => {
+                room -= cost(clusters.members[other].len());
+                clusters.merge(own, other);
+                let kept = clusters.names[own];
+                joins.push((kept, if kept == own { other } else { own }));
+                queue.push((seen, kept));
+            }
+            nearest => queue.extend(nearest.map(|nearest| (nearest.1.to_bits(), own))),
         }
     }
-    Ok(noted.unwrap_or(cuts))
+    Ok(joins)
 }
