@@ -6,8 +6,6 @@ CASE is one of the names in `CASES`. The generated matrix takes 20 GB in FOLDER,
 The tag cases read tags/stackoverflow.txt.gz under EUCLASE_DATA.
 """
 
-import gzip
-import os
 import re
 import sys
 import threading
@@ -15,6 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import datasets
 import numpy as np
 from scipy import sparse
 
@@ -22,14 +21,7 @@ import euclase
 
 
 def stack_overflow(_folder):
-    """Questions by tags, as zeros and ones."""
-    path = Path(os.environ.get("EUCLASE_DATA", "../shared/data")) / "tags" / "stackoverflow.txt.gz"
-    numbers, starts, columns = {}, [0], []
-    with gzip.open(path, "rt", encoding="utf-8") as questions:
-        for question in questions:
-            columns += [numbers.setdefault(tag, len(numbers)) for tag in dict.fromkeys(question.split())]
-            starts.append(len(columns))
-    return sparse.csr_array((np.ones(len(columns)), columns, starts))
+    return datasets.stack_overflow()
 
 
 def market(folder, p=50_000):
