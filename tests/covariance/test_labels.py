@@ -66,6 +66,22 @@ def test_variables_are_labels(cov, model):
         model.submatrix([3])
 
 
+def test_without_labels_the_keys_of_values_are_positions():
+    model = euclase.compress(market(5), max_kl=1e-6)
+    assert model.condition([1, 0], {0: 5.0, 1: 7.0})[0][:2].tolist() == [5, 7]
+
+
+def test_a_series_on_the_left_is_told_to_go_on_the_right(cov, model):
+    with pytest.raises(TypeError, match="model @ x"):
+        pd.Series(1.0, cov.index) @ model
+
+
+def test_a_missing_group_is_named():
+    for groups in (pd.array([0, None, 1]), pd.Series(["a", None, "b"], dtype="string"), pd.Categorical([0, None, 1])):
+        with pytest.raises(euclase.InputError, match="groups is missing at position 1"):
+            euclase.compress(market(3), max_kl=1, groups=groups)
+
+
 def test_other_labels_and_repeats_are_refused(cov, model):
     other, repeated = [*cov.index[:4], "other"], cov.index[[0, 1, 2, 3, 3]]
     with pytest.raises(euclase.InputError, match="'other'"):

@@ -160,7 +160,20 @@ def with_split_entries(cov):
     return sparse.coo_array((cov[rows, columns] / 2, (rows, columns)))
 
 
+class Foreign:
+    """Like a tensor or a table of another library: a shape, a dtype of its own, and a way to NumPy."""
+
+    dtype = "number"
+
+    def __init__(self, array):
+        self.array, self.shape = array, array.shape
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array
+
+
 LAYOUTS = {
+    "foreign": Foreign,
     "fortran": np.asfortranarray,
     "strided": lambda cov: np.kron(cov, np.ones((2, 3)))[::2, ::3],
     "reversed": lambda cov: cov[::-1, ::-1].copy()[::-1, ::-1],

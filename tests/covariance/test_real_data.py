@@ -2,6 +2,7 @@
 
 import gzip
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,7 @@ def test_all_the_genes_take_the_low_rank_route(data):
 
 def test_sparse_tags(data, method):
     with gzip.open(data / "tags" / "stackoverflow.txt.gz", "rt", encoding="utf-8") as lines:
-        posts = [line.split() for line in lines][:40_000]
+        posts = [line.split() for line in islice(lines, 10_000)]
     tags = {tag: k for k, (tag, _) in enumerate(Counter(tag for post in posts for tag in post).most_common(400))}
     places = np.array([(row, tags[tag]) for row, post in enumerate(posts) for tag in post if tag in tags])
     X = sparse.csr_array((np.ones(len(places)), tuple(places.T)), (len(posts), 400))

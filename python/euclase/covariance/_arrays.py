@@ -51,19 +51,27 @@ def check_columns(frame: Any, name: str) -> None:
             raise InputError(f"{name} has dtype {dtype} in column {column!r}: convert it to numbers, or drop it")
 
 
+def as_array(value: Any, name: str) -> NDArray[Any]:
+    """`value` as an array of real numbers, in their own type."""
+    try:
+        array = np.asanyarray(value.toarray() if is_sparse(value) else value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from error
+    check_real(array.dtype, name)
+    return array
+
+
 def as_floats(value: Any, name: str, dtype: Any = np.float64) -> NDArray[Any]:
     """An aligned array of `dtype`, which is `value` itself where possible. Missing entries become NaN."""
     if type(value) is np.ndarray and value.dtype == dtype and value.flags.aligned:
         return value
+    if is_pandas(value):
+        check_columns(value if value.ndim == 2 else value.to_frame(), name)
+    else:
+        value = as_array(value, name)
     try:
-        if is_pandas(value):
-            check_columns(value if value.ndim == 2 else value.to_frame(), name)
-            value = value.to_numpy(dtype=dtype, na_value=np.nan)
-        array = np.asanyarray(value.toarray() if is_sparse(value) else value)
-        check_real(array.dtype, name)
+        array = value.to_numpy(dtype=dtype, na_value=np.nan) if is_pandas(value) else value
         array = array.astype(dtype, copy=not array.flags.aligned)
-    except InputError:
-        raise
     except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from error
+        raise InputError(f"{name} must hold real numbers: {error}") from error
     return np.asarray(array.filled(np.nan) if hasattr(array, "mask") else array)

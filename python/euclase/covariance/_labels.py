@@ -1,6 +1,7 @@
 """Labels: checking them, finding variables by them, and aligning pandas objects to them."""
 
 import numbers
+import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -99,12 +100,12 @@ def positions(variables: Any, lookup: Mapping[Label, int] | None, size: int) -> 
 def group_numbers(groups: Any) -> list[int]:
     """A number for each variable's group."""
     numbers: dict[Any, int] = {}
-    missing = groups.isna().tolist() if is_pandas(groups) else None
+    missing = getattr(sys.modules.get("pandas"), "NA", None)
     result = []
     for position, group in enumerate(as_list(groups, "groups")):
         if not isinstance(group, Hashable):
             raise InputError("groups must give one group for each variable, not the variables of each group")
-        if group is None or (missing[position] if missing else group != group):
+        if group is None or group is missing or group != group:
             raise InputError(f"groups is missing at position {position}: give every variable a group")
         result.append(numbers.setdefault(group, len(numbers)))
     return result

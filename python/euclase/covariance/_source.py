@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from euclase._core import InputError, LimitError
-from euclase.covariance._arrays import as_floats, check_real, is_pandas, is_sparse
+from euclase.covariance._arrays import as_array, as_floats, check_real, is_pandas, is_sparse
 from euclase.covariance._labels import aligned
 from euclase.covariance._resources import Resources
 
@@ -30,8 +30,9 @@ def read_source(value: Any, *, samples: bool, resources: Resources, order: Seque
     name, columns = "X" if samples else "cov", None
     if isinstance(value, str | os.PathLike):
         value = _open(value, name)
-    if not hasattr(value, "shape"):
-        value = as_floats(value, name)
+    # What has a NumPy dtype may be on disk, and is left there.
+    if not (is_pandas(value) or isinstance(getattr(value, "dtype", None), np.dtype)):
+        value = as_array(value, name)
     if len(value.shape) != 2:
         shape = "(samples, variables)" if samples else "(p, p). For samples, use compress_samples"
         raise InputError(f"{name} has shape {tuple(value.shape)}, and must have the shape {shape}")

@@ -2,6 +2,7 @@
 
 import numbers
 import os
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -211,7 +212,9 @@ class CompressedCovariance:
             It does not depend on the values.
         """
         chosen = positions(variables, self._lookup, self._size)
-        names = None if self._labels is None else [self._labels[position] for position in chosen]
+        names: Sequence[Label] | None = chosen if isinstance(values, Mapping) else None
+        if self._labels is not None:
+            names = [self._labels[position] for position in chosen]
         given = np.atleast_1d(as_floats(aligned(values, names, "values", axis=-1), "values"))
         if given.ndim > 2 or given.shape[-1] != len(chosen):
             raise InputError(f"values has shape {given.shape}, and must be ({len(chosen)},) or (m, {len(chosen)})")
