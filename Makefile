@@ -3,29 +3,57 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
+unexport PYTHONPATH
 
-.PHONY: build demo lint test
+PIP := -m pip --disable-pip-version-check install --quiet
+# The wheel, and a new environment outside the checkout that lasts for one shell command.
+WHEEL = $$(echo "$(CURDIR)"/dist/*.whl)
+NEW_ENV = env=$$(mktemp -d) && trap 'rm -rf "$$env"' EXIT && .venv/bin/python -m venv "$$env"
 
-$(VENV)/ready: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet "pip>=25.1"
-	$(VENV)/bin/python -m pip install --quiet --group dev
-	touch $@
-
-build: $(VENV)/ready
-	$(VENV)/bin/maturin develop --release --locked --quiet --extras plot,dask
+.PHONY: demo build lint test bench wheel test-wheel test-lowest
 
 demo: build
-	$(VENV)/bin/euclase demo
+	.venv/bin/euclase demo
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'euclase needs Python 3.11+: set PYTHON=...')"
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python $(PIP) "pip>=25.1"
+	.venv/bin/python $(PIP) --group dev
+	touch $@
+
+build: .venv/ready
+	.venv/bin/maturin develop --release --locked --extras plot,dask
 
 lint: build
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	$(VENV)/bin/ruff check
-	$(VENV)/bin/ruff format --check
-	$(VENV)/bin/mypy
-	$(VENV)/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml euclase._core
+	RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --locked
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml euclase._core
 
 test: lint
 	cargo test --release --locked
-	$(VENV)/bin/pytest
+	.venv/bin/pytest
+
+bench: build
+	.venv/bin/python benches/interpolation.py
+
+wheel: .venv/ready
+	rm -rf dist
+	.venv/bin/maturin build --release --locked --compatibility pypi --out dist
+	.venv/bin/maturin sdist --out dist
+
+# Installs the wheel with nothing else on the path, so no Rust, and runs the demo.
+test-wheel: wheel
+	$(NEW_ENV) && cd "$$env" \
+	&& PATH="$$env/bin" python $(PIP) --only-binary :all: "$(WHEEL)" \
+	&& PATH="$$env/bin" euclase demo
+
+# Runs the Python tests on the lowest version that pyproject.toml allows of each dependency.
+test-lowest: wheel
+	$(NEW_ENV) && .venv/bin/python .ci/lowest.py > "$$env/lowest.txt" \
+	&& .venv/bin/python -m pip --python "$$env" install --quiet --group test -r "$$env/lowest.txt" "$(WHEEL)" \
+	&& "$$env/bin/pytest"

@@ -1,0 +1,8 @@
+"""Prints each dependency in pyproject.toml, pinned to its lower bound."""
+
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+for requirements in [project["dependencies"], *project["optional-dependencies"].values()]:
+    print("\n".join(requirements).replace(">=", "=="))
