@@ -3,9 +3,10 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
+export PIP_QUIET := 1
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
 unexport PYTHONPATH
 
-PIP := -m pip --disable-pip-version-check install --quiet
 # The wheel, and a new environment outside the checkout that lasts for one shell command.
 WHEEL = $$(echo "$(CURDIR)"/dist/*.whl)
 NEW_ENV = env=$$(mktemp -d) && trap 'rm -rf "$$env"' EXIT && .venv/bin/python -m venv "$$env"
@@ -18,8 +19,8 @@ demo: build
 .venv/ready: pyproject.toml
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'euclase needs Python 3.11+: set PYTHON=...')"
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python $(PIP) "pip>=25.1"
-	.venv/bin/python $(PIP) --group dev
+	.venv/bin/python -m pip install "pip>=25.1"
+	.venv/bin/python -m pip install --group dev
 	touch $@
 
 build: .venv/ready
@@ -40,6 +41,7 @@ test: lint
 
 bench: build
 	.venv/bin/python benches/interpolation.py
+	.venv/bin/python benches/covariance.py
 
 wheel: .venv/ready
 	rm -rf dist
@@ -49,11 +51,11 @@ wheel: .venv/ready
 # Installs the wheel with nothing else on the path, so no Rust, and runs the demo.
 test-wheel: wheel
 	$(NEW_ENV) && cd "$$env" \
-	&& PATH="$$env/bin" python $(PIP) --only-binary :all: "$(WHEEL)" \
+	&& PATH="$$env/bin" python -m pip install --only-binary :all: "$(WHEEL)" \
 	&& PATH="$$env/bin" euclase demo
 
 # Runs the Python tests on the lowest version that pyproject.toml allows of each dependency.
 test-lowest: wheel
 	$(NEW_ENV) && .venv/bin/python .ci/lowest.py > "$$env/lowest.txt" \
-	&& .venv/bin/python -m pip --python "$$env" install --quiet --group test -r "$$env/lowest.txt" "$(WHEEL)" \
+	&& .venv/bin/python -m pip --python "$$env" install --group test -r "$$env/lowest.txt" "$(WHEEL)" \
 	&& "$$env/bin/pytest"

@@ -71,15 +71,6 @@ impl Summary {
         }
     }
 
-    /// Joins the summaries of consecutive runs of variables.
-    pub fn concatenate(parts: impl IntoIterator<Item = Self>) -> Option<Self> {
-        parts.into_iter().reduce(|mut whole, part| {
-            whole.variances.extend(part.variances);
-            whole.mean.iter_mut().zip(part.mean).for_each(|(mean, part)| mean.extend(part));
-            whole
-        })
-    }
-
     /// A Cholesky pivot at or below this may be a rounded zero.
     pub fn pivot_floor(&self) -> f64 {
         (self.variances.len().max(16) as f64 * self.epsilon).min(1e-4)

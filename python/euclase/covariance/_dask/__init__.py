@@ -19,7 +19,7 @@ from euclase.covariance._dask.graph import Graph
 from euclase.covariance._dask.inputs import Matrix, TallSamples, WideSamples
 from euclase.covariance._dask.site import Site
 
-# A block of this many variables takes a worker about ten seconds and a gigabyte.
+# A block of this many variables is half a gigabyte, and takes one thread some seconds.
 DEFAULT_MAX_BLOCK = 8192
 
 

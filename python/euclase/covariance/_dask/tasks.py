@@ -129,7 +129,7 @@ def scan(
     """What a scan finds within the groups of a tile."""
     summary, square = Summary.concatenate([strip.summary for strip in strips]), tile
     if len(strips) == 2:
-        # The scan reads no other entries, so their pages are never touched.
+        # The scan reads no other entries, so they may stay zero.
         square, width = np.zeros((sum(tile.shape),) * 2, tile.dtype), tile.shape[1]
         square[width:, :width], square[:width, width:] = tile, mirror
         np.fill_diagonal(square, summary.variances if summary.samples is None else summary.variances > 0)
