@@ -26,7 +26,7 @@ def main(folder=Path(__file__).parents[1] / "docs" / "images"):
     model = euclase.compress(cov, ratio=100, method="blocks")
     save(folder / "sorted_matrix.png", plot.sorted_matrix, cov, model, width=5.6)
     save(folder / "cut_losses.png", plot.cut_losses, stocks())
-    save(folder / "tradeoff.png", plot.tradeoff, cov)
+    save(folder / "tradeoff.png", plot.tradeoff, tags(1500))
     index = euclase.DelaunayIndex(np.random.default_rng(0).random((400, 2)))
     save(folder / "crystal.png", plot.crystal, index, [0.5, 0.5], 6, width=5.6)
 
