@@ -54,8 +54,9 @@ test-wheel: wheel
 	&& PATH="$$env/bin" python -m pip install --only-binary :all: "$(WHEEL)" \
 	&& PATH="$$env/bin" euclase demo
 
-# Runs the Python tests on the lowest version that pyproject.toml allows of each dependency.
+# Runs the Python tests on the lowest version that pyproject.toml allows of each dependency. Those call deprecated
+# parts of the newer libraries beneath them.
 test-lowest: wheel
 	$(NEW_ENV) && .venv/bin/python .ci/lowest.py > "$$env/lowest.txt" \
 	&& .venv/bin/python -m pip --python "$$env" install --group test -r "$$env/lowest.txt" "$(WHEEL)" \
-	&& "$$env/bin/pytest"
+	&& "$$env/bin/pytest" -W ignore::DeprecationWarning
