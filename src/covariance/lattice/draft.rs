@@ -32,7 +32,8 @@ pub struct Estimate {
 
 /// A triangle that can be rounded again, in whole or in part.
 pub struct Draft<'a> {
-    exact: &'a Exact<'a>,
+    /// What it approximates.
+    pub exact: &'a Exact<'a>,
     fineness: Vec<u8>,
     /// The magnitude, in steps, below which an entry becomes zero.
     pub dead_zone: f64,
