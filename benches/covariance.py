@@ -15,6 +15,7 @@ import datasets
 import numpy as np
 import threadpoolctl
 from scipy import linalg, stats
+from tables import table
 
 import euclase
 
@@ -27,23 +28,17 @@ def seconds(work):
     return min([first, *timeit.repeat(work, number=1, repeat=min(int(1 / first), 200))])
 
 
-def table(*headings):
-    print("\n|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
-    return lambda *cells: print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 def duration(time):
     scale, unit = (1, "s") if time >= 1 else (1e3, "ms") if time >= 1e-3 else (1e6, "µs")
     return f"{time * scale:.3g} {unit}"
 
 
 def loss():
-    genes = datasets.dense("leukemia")[:, :1500]
     matrices = {
-        "Stocks": datasets.covariance(np.diff(np.log(datasets.dense("sp500_close")), axis=0)),
-        "Pixels": datasets.covariance(datasets.dense("fashion_mnist_test")),
-        "Genes": datasets.covariance(genes, 0.2),
-        "Genes, nearly singular": datasets.covariance(genes, 0.001),
+        "Stocks": datasets.stocks(),
+        "Pixels": datasets.pixels(),
+        "Genes": datasets.genes(),
+        "Genes, nearly singular": datasets.genes(0.001),
         "Field": datasets.field(1500),
         "Tags": datasets.tags(1500),
         "More tags": datasets.tags(5657),

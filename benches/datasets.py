@@ -33,6 +33,21 @@ def covariance(samples, shrinkage=0.0):
     return np.where(np.eye(len(cov), dtype=bool), cov, (1 - shrinkage) * cov)
 
 
+def stocks():
+    """Daily log returns of 452 stocks."""
+    return covariance(np.diff(np.log(dense("sp500_close")), axis=0))
+
+
+def pixels():
+    """The 784 pixels of Fashion-MNIST."""
+    return covariance(dense("fashion_mnist_test"))
+
+
+def genes(shrinkage=0.2):
+    """1,500 genes in 128 patients."""
+    return covariance(dense("leukemia")[:, :1500], shrinkage)
+
+
 def field(p):
     """A Matérn-3/2 field of range 0.2 at random sites in the unit square."""
     sites = np.random.default_rng(0).random((p, 2)) @ [1, 1j]

@@ -1,29 +1,14 @@
-"""Time and loss of the two partitioning methods, and of `max_block` beside METIS (which needs pymetis)."""
+"""The loss of the split that `max_block` makes, beside METIS. It needs pymetis, and real data in EUCLASE_DATA."""
 
 import itertools
-import time
 
-import matrices
+import datasets
 import numpy as np
 import pymetis
 from scipy import sparse
+from tables import table
 
 import euclase
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def timed(cov, **options):
-    start = time.perf_counter()
-    return euclase.compress(cov, **options).report, time.perf_counter() - start
 
 
 def loss(cov, blocks):
@@ -44,15 +29,9 @@ def metis(cov, most, links=24):
 
 
 def main():
-    small = {"stocks": matrices.stocks(), "pixels": matrices.pixels(), "genes": matrices.genes()}
-    small["tags"] = matrices.tags(1500)
-    heading("Matrix", "p", "Method", "KL at ratio 100", "One thread", "Two threads")
-    for (name, cov), method in itertools.product(
-        [*small.items(), ("tags", matrices.tags(5657))], ["blocks", "spectral"]
-    ):
-        (report, one), (_, two) = (timed(cov, ratio=100, method=method, n_jobs=n_jobs) for n_jobs in (1, 2))
-        row(name, len(cov), method, f"{report.kl:.4g}", f"{one:.2g} s", f"{two:.2g} s")
-    heading("Matrix", "`max_block`", "KL of the split", "KL of METIS")
+    small = {"Stocks": datasets.stocks(), "Pixels": datasets.pixels(), "Genes": datasets.genes()}
+    small["Tags"] = datasets.tags(1500)
+    row = table("Matrix", "`max_block`", "KL of the split", "KL of METIS")
     for (name, cov), most in itertools.product(small.items(), [32, 256]):
         blocks = euclase.compress(cov, ratio=2, method="blocks", max_block=most).blocks
         row(name, most, f"{loss(cov, blocks):.4g}", f"{loss(cov, metis(cov, most)):.4g}")

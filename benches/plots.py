@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from datasets import stocks, tags
 from matplotlib.figure import Figure
-from matrices import stocks, tags
 from PIL import Image
 
 import euclase
