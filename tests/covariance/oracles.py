@@ -13,12 +13,19 @@ EPS = np.finfo(float).eps
 
 
 def market(p, seed=0):
-    """A market, sectors of about 12 and noise, in uneven units and a random order."""
+    """A market, sectors of about 12 and noise of full rank, in uneven units and a random order."""
     rng = np.random.default_rng(seed)
     sectors = rng.integers(p // 12 + 1, size=p)
     loadings = np.c_[rng.uniform(0.2, 0.6, p), np.eye(p // 12 + 1)[sectors] * rng.uniform(0.3, 1.2, (p, 1))]
-    loadings = np.c_[loadings, 0.1 * rng.normal(size=(p, 8))]
+    loadings = np.c_[loadings, 0.4 * rng.normal(size=(p, p)) / np.sqrt(p)]
     return scaled(loadings @ loadings.T + np.diag(rng.uniform(0.3, 1, p)), rng.lognormal(size=p))
+
+
+def factor_model(p, k, seed=0):
+    """Exactly k factors and a diagonal."""
+    rng = np.random.default_rng(seed)
+    loadings = rng.normal(size=(p, k)) * np.geomspace(1, 0.2, k)
+    return scaled(loadings @ loadings.T + np.diag(rng.uniform(0.1, 2, p)), rng.lognormal(size=p))
 
 
 def chain(p, correlation=0.9):

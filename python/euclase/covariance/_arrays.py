@@ -54,7 +54,7 @@ def check_columns(frame: Any, name: str) -> None:
 def as_array(value: Any, name: str) -> NDArray[Any]:
     """`value` as an array of real numbers, in their own type."""
     try:
-        array = np.asanyarray(value.toarray() if is_sparse(value) else value)
+        array: NDArray[Any] = np.asanyarray(value.toarray() if is_sparse(value) else value)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of numbers: {error}") from error
     check_real(array.dtype, name)
