@@ -1,6 +1,6 @@
 //! Babai's nearest-plane rounding: integers Q with (I + diag(Δ)Q)·N ≈ I.
 //!
-//! Row i goes from j = i − 1 down to 0, with Q[i,j] = −round(N[i,j]/Δ[i] + Σ_{j<k<i} Q[i,k]·N[k,j]), so each
+//! Row i goes from j = i − 1 down to 0, with `Q[i,j] = −round(N[i,j]/Δ[i] + Σ_{j<k<i} Q[i,k]·N[k,j])`, so each
 //! error is cancelled, as far as it can be, by the entries still to come. Rows are independent. Across tiles the
 //! sum is a product with the finished tiles of Q, which are mostly sparse.
 

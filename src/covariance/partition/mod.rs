@@ -1,7 +1,7 @@
 //! Splitting variables into blocks that a model treats as independent.
 //!
 //! Such a model keeps the correlations R within each block and drops the rest. The trace term of its KL
-//! divergence vanishes, which leaves ½(Σ log det R[B,B] − log det R), summed over the blocks B.
+//! divergence vanishes, which leaves `½(Σ log det R[B,B] − log det R)`, summed over the blocks B.
 
 mod blocks;
 mod clusters;

@@ -39,6 +39,6 @@ pub struct Location {
     pub distance: f64,
     /// The query, or outside the hull its nearest point there, in the frame's coordinates.
     pub projection: Vec<f64>,
-    /// The proof that the face is Delaunay. Only [`Locator::locate`] fills it in.
+    /// The proof that the face is Delaunay. Only [`Locator::locate`](super::Locator::locate) fills it in.
     pub ball: Ball,
 }
