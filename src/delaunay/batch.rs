@@ -1,7 +1,5 @@
 //! Many queries at once: their faces, their weight matrix, or interpolated values.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use super::locate::Goal;
 use super::{Error, Index, Rows};
 use crate::linalg::simd::vectorized;
@@ -52,6 +50,12 @@ pub struct Filled {
     pub first: Option<usize>,
 }
 
+impl Filled {
+    pub(super) fn join(self, other: Self) -> Self {
+        Self { count: self.count + other.count, first: self.first.into_iter().chain(other.first).min() }
+    }
+}
+
 impl Index {
     /// Finds the face that holds each query or, outside the hull, its nearest point there.
     pub fn locate(&self, queries: Rows, context: Context) -> Result<Located, Error> {
@@ -65,7 +69,7 @@ impl Index {
         };
         let faces = all.vertices.chunks_mut(slots).zip(all.weights.chunks_mut(slots));
         let places = faces.zip(all.inside.iter_mut().zip(&mut all.distance));
-        self.answer(queries, Goal::Face, places, context, |((vertices, weights), (inside, distance)), _, found| {
+        self.answer(queries, Goal::Face, places, context, |((vertices, weights), (inside, distance)), found| {
             let Some(found) = found else { return };
             (*inside, *distance) = (found.inside, found.distance);
             for (count, (&point, &weight)) in found.vertices.iter().zip(&found.weights).enumerate() {
@@ -88,7 +92,7 @@ impl Index {
         self.check_dimension(queries)?;
         let (points, slots) = (self.points(), self.points().rank() + 1);
         let mut faces = vec![(0, 0.0); queries.len() * slots];
-        self.answer(queries, Goal::Face, faces.chunks_mut(slots), context, |face, _, found| match found {
+        self.answer(queries, Goal::Face, faces.chunks_mut(slots), context, |face, found| match found {
             Some(found) => face
                 .iter_mut()
                 .zip(found.vertices.iter().zip(&found.weights))
@@ -133,13 +137,8 @@ impl Index {
         check_length("values", values, self.points().row_count() * columns)?;
         check_length("answers", answers, queries.len() * columns)?;
         let goal = if outside == Outside::Fill { Goal::Inside } else { Goal::Face };
-        let (count, first) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
-        self.answer(queries, goal, answers.chunks_mut(columns.max(1)), context, |answer, query, found| {
+        let tally = self.answer(queries, goal, answers.chunks_mut(columns.max(1)), context, |answer, found| {
             let Some(found) = found.filter(|found| found.inside || outside == Outside::Project) else {
-                if found.is_some() {
-                    count.fetch_add(1, Relaxed);
-                    first.fetch_min(query, Relaxed);
-                }
                 return answer.copy_from_slice(fill);
             };
             let terms = found.vertices.iter().zip(&found.weights);
@@ -160,8 +159,7 @@ impl Index {
                 );
             }
         })?;
-        let count = count.into_inner();
-        Ok(Filled { count, first: (count > 0).then_some(first.into_inner()) })
+        Ok(if outside == Outside::Fill { tally } else { Filled::default() })
     }
 
     /// Gives all rows of a repeated point their mean. `values` has `columns` numbers for each row of the table.

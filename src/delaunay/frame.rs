@@ -10,6 +10,9 @@ use super::tolerance::{CLEAR, INPUT_NOISE, INSIDE, INSIDE_ULPS, MAX_ANISOTROPY, 
 use crate::linalg::simd::vectorized;
 use crate::runtime::{Context, Interrupted};
 
+/// The rows between checks for an interrupt.
+const CHECK_EVERY: usize = 1 << 14;
+
 /// The map from the user's coordinates to those of the search.
 #[derive(Debug)]
 pub struct Frame {
@@ -42,6 +45,9 @@ impl Frame {
         let dimension = rows.dimension();
         let mut bounds = vec![(f64::INFINITY, f64::NEG_INFINITY); dimension];
         for row in 0..rows.len() {
+            if row % CHECK_EVERY == 0 {
+                context.check()?;
+            }
             bounds.iter_mut().zip(rows.row(row)).for_each(|(bound, x)| *bound = (bound.0.min(x), bound.1.max(x)));
         }
         let half = |&(low, high): &(f64, f64)| high / 2.0 - low / 2.0;

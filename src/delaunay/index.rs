@@ -20,8 +20,8 @@ impl Index {
         let (points, splits) = Points::new(table, rescale, context)?;
         let tree = Tree::new(&points, splits, context)?;
         let copy = || {
-            let mut copy = Vec::with_capacity(table.len() * table.dimension());
-            (0..table.len()).for_each(|row| copy.extend(table.row(row)));
+            let mut copy = Vec::new();
+            table.gather(0..table.len(), &mut copy);
             copy
         };
         Ok(Self { table: (!points.frame().is_plain()).then(copy), points, tree })

@@ -75,8 +75,19 @@ macro_rules! with_simd {
 }
 pub(super) use with_simd;
 
-/// Runs `kernel`, which must be marked `#[inline(always)]`, as a function compiled for `simd`. The `FnOnce` bound
-/// matters: without it the closure is called through a shim that is compiled for the baseline.
+/// Runs a block as a function that is compiled for `$simd`. Only what is inlined into it is.
+macro_rules! kernel {
+    ($simd:expr, $body:block) => {
+        $crate::delaunay::lanes::compiled(
+            $simd,
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(super) use kernel;
+
+/// Without this `FnOnce` bound, a closure is called through a shim that is compiled for the baseline.
 #[inline(always)]
 pub fn compiled<S: Simd, T>(simd: S, kernel: impl FnOnce() -> T) -> T {
     simd.vectorize(kernel)
@@ -126,9 +137,13 @@ pub fn add_rows<S: Simd>(simd: S, y: &mut [f64], factors: &[f64], rows: &[f64], 
         return;
     }
     let (rows, stride) = (vectors::<S>(rows), stride / S::F64_LANES);
-    let (fours, rest) = vectors_mut::<S>(y).as_chunks_mut::<4>();
+    let (eights, rest) = vectors_mut::<S>(y).as_chunks_mut::<8>();
+    let (fours, rest) = rest.as_chunks_mut::<4>();
     let (twos, ones) = rest.as_chunks_mut::<2>();
     let mut column = 0;
+    for sums in eights {
+        column += add_columns(simd, sums, factors, &rows[column..], stride);
+    }
     for sums in fours {
         column += add_columns(simd, sums, factors, &rows[column..], stride);
     }

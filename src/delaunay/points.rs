@@ -16,9 +16,8 @@
 //!
 //! The simplex belongs to the triangulation if every other point has slack > 0, or slack = 0 and second > 0. In a
 //! ratio test the least slack / rate enters, and among equals the least second / rate. A slack counts as zero
-//! within [`TIE`](super::tolerance::TIE)·‖x − z‖², plus what the noise of the coordinates can make of it.
-
-use std::cmp::Ordering;
+//! within [`TIE`](super::tolerance::TIE)·‖x − z‖², plus what the noise of the coordinates can make of it. In a
+//! whole simplex the noise of the vertices counts too, each times |λₖ|.
 
 use super::tree::Splits;
 use super::{Error, Frame, Query, Rows};
@@ -47,7 +46,7 @@ pub struct Points {
 
 impl Points {
     pub(super) fn new(table: Rows, rescale: bool, context: Context) -> Result<(Self, Splits), Error> {
-        check(table)?;
+        check_shape(table)?;
         let mut points = Self::in_hash_order(table, rescale, context)?;
         points.embed(table, context)?;
         let (splits, order) = Splits::new(&points, context)?;
@@ -64,17 +63,23 @@ impl Points {
     }
 
     /// Groups the repeated rows and fits the frame. The coordinates are left to [`Self::embed`].
-    fn in_hash_order(table: Rows, rescale: bool, context: Context) -> Result<Self, Interrupted> {
+    fn in_hash_order(table: Rows, rescale: bool, context: Context) -> Result<Self, Error> {
         let (hash, row) = (|key: u64| (key >> 32) as u32, |key: u64| key as u32);
         let entries = |key| table.row(row(key) as usize).map(|x| (x + 0.0).to_bits());
         let key = |row| entries(row).fold(0, |hash, bits| mix(hash ^ bits)) >> 32 << 32 | row;
-        let mut keys: Vec<u64> = (0..table.len() as u64).map(key).collect();
+        let mut keys: Vec<u64> = (0..table.len() as u64).collect();
+        context.map(keys.chunks_mut(TASK / table.dimension()), |rows| {
+            rows.iter_mut().try_for_each(|row| check_row(table, *row as usize).map(|()| *row = key(*row)))
+        })?;
         sort(&mut keys, context)?;
         let (mut hashes, mut starts) = (Vec::with_capacity(keys.len()), Vec::with_capacity(keys.len() + 1));
         let mut start = 0;
         for alike in keys.chunk_by_mut(|&a, &b| hash(a) == hash(b)) {
-            alike.sort_by(|&a, &b| entries(a).cmp(entries(b)));
-            for repeats in alike.chunk_by(|&a, &b| entries(a).cmp(entries(b)) == Ordering::Equal) {
+            if alike.len() > 1 {
+                context.check()?;
+                alike.sort_by(|&a, &b| entries(a).cmp(entries(b)));
+            }
+            for repeats in alike.chunk_by(|&a, &b| entries(a).eq(entries(b))) {
                 hashes.push(hash(repeats[0]));
                 starts.push(start);
                 start += repeats.len() as u32;
@@ -92,12 +97,16 @@ impl Points {
     fn embed(&mut self, table: Rows, context: Context) -> Result<(), Interrupted> {
         let (rank, mut coordinates) = (self.rank().max(1), std::mem::take(&mut self.coordinates));
         coordinates.resize(self.len() * self.rank(), 0.0);
-        let size = TASK / rank;
+        let size = TASK / table.dimension();
         context.for_each(coordinates.chunks_mut(size * rank).enumerate(), |(task, coordinates)| {
-            let mut query = Query::default();
-            for (point, coordinates) in (task * size..).zip(coordinates.chunks_exact_mut(rank)) {
-                self.frame.embed(table.row(self.first_row(point as u32)), &mut query);
-                coordinates.copy_from_slice(&query.coordinates);
+            let (mut query, mut given) = (Query::default(), Vec::new());
+            let points = task * size..task * size + coordinates.len() / rank;
+            table.gather(points.map(|point| self.first_row(point as u32)), &mut given);
+            for (coordinates, x) in coordinates.chunks_exact_mut(rank).zip(given.chunks_exact(table.dimension())) {
+                if !self.frame.embed_plainly(x.iter().copied(), coordinates) {
+                    self.frame.embed(x.iter().copied(), &mut query);
+                    coordinates.copy_from_slice(&query.coordinates);
+                }
             }
         })?;
         self.coordinates = coordinates;
@@ -170,7 +179,7 @@ impl Points {
     }
 }
 
-fn check(table: Rows) -> Result<(), Error> {
+fn check_shape(table: Rows) -> Result<(), Error> {
     let (rows, columns) = (table.len(), table.dimension());
     if columns > MAX_DIMENSION {
         return Err(Error::TooManyDimensions(columns));
@@ -181,12 +190,12 @@ fn check(table: Rows) -> Result<(), Error> {
     if rows == 0 {
         return Err(Error::NoPoints { rows, columns });
     }
-    for row in 0..rows {
-        if let Some((column, value)) = table.row(row).enumerate().find(|(_, x)| !x.is_finite()) {
-            return Err(Error::NotFinite { row, column, value });
-        }
-    }
     Ok(())
+}
+
+fn check_row(table: Rows, row: usize) -> Result<(), Error> {
+    let bad = table.row(row).enumerate().find(|(_, x)| !x.is_finite());
+    bad.map_or(Ok(()), |(column, value)| Err(Error::NotFinite { row, column, value }))
 }
 
 /// Sorts in parallel and in steps that can be interrupted: halves at the median, then sorts the pieces.

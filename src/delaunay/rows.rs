@@ -60,6 +60,19 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Appends the given rows to `copy`, in a loop tight enough for many cache misses to overlap.
+    pub fn gather(&self, rows: impl ExactSizeIterator<Item = usize>, copy: &mut Vec<f64>) {
+        copy.reserve(rows.len() * self.dimension);
+        match self.numbers {
+            Numbers::Double(numbers) if !self.by_column => {
+                rows.for_each(|row| {
+                    numbers[row * self.dimension..][..self.dimension].iter().for_each(|&x| copy.push(x))
+                });
+            }
+            _ => rows.for_each(|row| copy.extend(self.row(row))),
+        }
+    }
+
     /// The entries of one row.
     #[inline]
     pub fn row(&self, row: usize) -> impl Iterator<Item = f64> + Clone + use<'a> {

@@ -13,7 +13,7 @@ use super::locate::{Goal, Job};
 use super::points::sort;
 use super::tree::{Convoy, alone};
 use super::walk::Walk;
-use super::{Index, Location, Locator, Query, Rows, Scope};
+use super::{Filled, Index, Location, Locator, Query, Rows, Scope};
 use crate::runtime::{Context, Interrupted};
 
 /// A sort key holds, from the top, the query's leaf, its place on a Z-shaped curve, and this many bits of its row.
@@ -38,17 +38,21 @@ struct Run<'a> {
 }
 
 impl Index {
-    /// Locates each query, and calls `write` with its place, its row, and its location unless it is not finite.
+    /// Locates each query, and calls `write` with its place, and its location unless it is not finite.
+    /// Returns the tally of those outside.
     pub(super) fn answer<T: Send>(
         &self,
         queries: Rows,
         goal: Goal,
         mut places: impl Iterator<Item = T>,
         context: Context,
-        write: impl Fn(T, usize, Option<&Location>) + Sync,
-    ) -> Result<(), Interrupted> {
+        write: impl Fn(T, Option<&Location>) + Sync,
+    ) -> Result<Filled, Interrupted> {
         context.expect(queries.len() as u64);
-        let (shortest, longest) = if self.points().rank() <= WALK_RANK { (256, 4096) } else { (1, 256) };
+        // A run is long enough to repay waking a thread, and short enough for progress to show.
+        let rank = self.points().rank().max(1);
+        let (shortest, longest) = (1024usize.div_ceil(rank * rank), if rank <= WALK_RANK { 4096 } else { 256 });
+        let mut outside = Filled::default();
         for first in (0..queries.len()).step_by(1 << ROW_BITS) {
             let mut places: Vec<_> = places.by_ref().take(1 << ROW_BITS).map(Some).collect();
             let keys = self.sorted(queries, first, places.len(), context)?;
@@ -62,22 +66,28 @@ impl Index {
             let runs = runs.take(keys.len().div_ceil(shortest));
             let searches = Convoy::size(self.tree()).min(keys.len());
             let locators = || (0..searches).map(|_| Locator::new(self, context)).collect::<Vec<_>>();
-            context.map_with(runs, locators, |locators, (keys, mut places)| {
-                let run = Run { index: self, queries, first, keys, goal, context };
+            let tallies = context.map_with(runs, locators, |locators, (keys, mut places)| {
+                let (run, mut tally) = (Run { index: self, queries, first, keys, goal, context }, Filled::default());
                 run.answer(locators, &mut |number, found| {
-                    if let Some(place) = places[number].take() {
-                        write(place, run.row(number), found);
+                    if found.is_some_and(|found| !found.inside) {
+                        tally = tally.join(Filled { count: 1, first: Some(run.row(number)) });
                     }
+                    places[number].take().into_iter().for_each(|place| write(place, found));
                 })
+                .map(|()| tally)
             })?;
+            outside = tallies.into_iter().fold(outside, Filled::join);
         }
-        Ok(())
+        Ok(outside)
     }
 
     /// The sorted keys of `count` queries from the row `first`.
     fn sorted(&self, queries: Rows, first: usize, count: usize, context: Context) -> Result<Vec<u64>, Interrupted> {
         const TASK: usize = 1 << 12;
         let mut keys: Vec<_> = (0..count as u64).collect();
+        if count == 1 {
+            return Ok(keys);
+        }
         context.for_each(keys.chunks_mut(TASK), |keys| match self.points().rank() {
             1 => self.place_on_curve::<1>(queries, first, keys),
             2 => self.place_on_curve::<2>(queries, first, keys),

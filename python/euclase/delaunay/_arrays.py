@@ -10,6 +10,8 @@ from euclase._core import MAX_DIMENSION, MAX_POINTS, InputError, LimitError
 
 Floats = NDArray[np.floating[Any]]
 
+_READABLE = (np.dtype(np.float64), np.dtype(np.float32))
+
 
 def is_instance(value: object, module: str, name: str) -> bool:
     """``isinstance``, without importing a library that the caller has not imported."""
@@ -37,7 +39,7 @@ def as_coordinates(value: Any, argument: str) -> NDArray[Any]:
     """An array with the coordinates on its last axis. A tuple holds one array for each, as in SciPy."""
     if isinstance(value, tuple) and len(value) == 1:
         value = value[0]
-    if isinstance(value, tuple) and value:
+    if isinstance(value, tuple) and not all(isinstance(x, float | int) for x in value):
         columns = [as_numbers(column, argument) for column in value]
         try:
             shape = np.broadcast_shapes(*{column.shape for column in columns})
@@ -56,7 +58,7 @@ def as_coordinates(value: Any, argument: str) -> NDArray[Any]:
 
 def as_table(array: NDArray[Any]) -> Floats:
     """The two-dimensional `array` itself if the core can read it, and otherwise a float64 copy."""
-    if array.dtype in (np.float64, np.float32) and array.flags.forc and array.flags.aligned:
+    if array.dtype in _READABLE and (flags := array.flags).forc and flags.aligned:
         return array
     return np.array(array, dtype=np.float64, order="C")
 
@@ -89,5 +91,10 @@ def query_shape(shape: tuple[int, ...], dimension: int) -> tuple[int, ...]:
 def as_queries(queries: Any, dimension: int) -> tuple[Floats, tuple[int, ...]]:
     """Queries as an (m, d) table, and the shape in which they were given."""
     array = as_coordinates(queries, "queries")
-    shape = query_shape(array.shape, dimension)
+    if array.ndim == 1 and isinstance(queries, tuple) and len(queries) > 1:
+        # One number for each coordinate is one query, whose answer has no axis of its own.
+        array = array[None]
+        shape = query_shape(array.shape, dimension)[1:]
+    else:
+        shape = query_shape(array.shape, dimension)
     return as_table(array.reshape(-1, dimension)), shape

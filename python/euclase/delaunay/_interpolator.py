@@ -50,6 +50,8 @@ class DelaunayInterpolator:
     Attributes
     ----------
     index : DelaunayIndex
+    tri : scipy.spatial.Delaunay or None
+        The triangulation that was given as `points`, if one was. Only its points are used.
     """
 
     def __init__(
@@ -62,7 +64,8 @@ class DelaunayInterpolator:
         n_jobs: int | None = None,
     ) -> None:
         self.outside = outside
-        if rescale and is_instance(points, "scipy.spatial", "Delaunay"):
+        self.tri = points if is_instance(points, "scipy.spatial", "Delaunay") else None
+        if rescale and self.tri is not None:
             raise InputError("rescale=True would change the triangulation given as points: pass its .points instead")
         if isinstance(points, DelaunayIndex):
             if rescale and not points.rescale:
@@ -132,7 +135,7 @@ class DelaunayInterpolator:
         return self._call(queries[0] if len(queries) == 1 else queries, progress)
 
     def _call(self, queries: Any, progress: bool | None) -> Any:
-        if any(map(is_lazy, queries if isinstance(queries, tuple) else (queries,))):
+        if type(queries) is not np.ndarray and any(map(is_lazy, queries if isinstance(queries, tuple) else (queries,))):
             return self._call_lazily(queries)
         answers, filled, count = self._answer(queries, progress)
         if 2 * filled > count:
@@ -178,7 +181,7 @@ def _answer_block(interpolator: DelaunayInterpolator, block: NDArray[Any]) -> ND
 
 def _flat(array: NDArray[Any]) -> NDArray[np.float64]:
     """A view of a contiguous array as real numbers."""
-    return array.reshape(-1).view(np.float64)
+    return array.reshape(-1).view(np.float64) if array.dtype.kind == "c" else array.ravel()
 
 
 def _as_fill(fill_value: ArrayLike, values: NDArray[Any]) -> NDArray[np.float64]:

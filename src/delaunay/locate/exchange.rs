@@ -9,7 +9,7 @@ use pulp::Simd;
 use super::candidates::Leeway;
 use super::incircle::in_circle;
 use super::solver::{CHECK_EVERY, Solver};
-use crate::delaunay::lanes::{compiled, dot};
+use crate::delaunay::lanes::{dot, kernel};
 use crate::delaunay::tolerance::{CLEAR, DEGENERATE_WEIGHT, MAX_CONDITION, SECOND_TIE, SLACK_ROUNDING, TIE};
 use crate::runtime::Interrupted;
 
@@ -22,70 +22,62 @@ impl Solver<'_> {
         if new {
             self.candidates.gather(simd);
         }
-        compiled(
-            simd,
-            #[inline(always)]
-            || {
-                if new {
-                    self.candidates.enclose(simd, &self.ball);
-                }
-                if !self.face.is_full() {
-                    return !new || self.intruder(simd).is_none();
-                }
-                self.dependent.drain(..).for_each(|slot| self.candidates.bar(slot, false));
-                // Growth leaves tied corners off the ball, by up to the tolerance of a tie.
-                let leeway = self.leeway(simd);
-                self.candidates.pick_enclosed(simd, Leeway { sway: leeway.sway * TIE / SLACK_ROUNDING, ..leeway });
-                if self.candidates.picked().next().is_none() {
-                    return true;
-                }
-                self.refit(simd);
-                self.intruder(simd).is_none()
-            },
-        )
+        kernel!(simd, {
+            if new {
+                self.candidates.enclose(simd, &self.ball);
+            }
+            if !self.face.is_full() {
+                return !new || self.intruder(simd).is_none();
+            }
+            self.dependent.drain(..).for_each(|slot| self.candidates.bar(slot, false));
+            // Growth leaves tied corners off the ball, by up to the tolerance of a tie.
+            let leeway = self.leeway(simd);
+            self.candidates.pick_enclosed(simd, Leeway { sway: leeway.sway * TIE / SLACK_ROUNDING, ..leeway });
+            if self.candidates.picked().next().is_none() {
+                return true;
+            }
+            self.refit(simd);
+            self.intruder(simd).is_none()
+        })
     }
 
     /// After [`Self::is_empty`], swaps intruders into a whole simplex until none is left. Returns false, with the
     /// state spoilt, if the query is too near a facet for that to be sure to end.
     pub fn exchange<S: Simd>(&mut self, simd: S) -> Result<bool, Interrupted> {
-        compiled(
-            simd,
-            #[inline(always)]
-            || {
-                for steps in 1..=EXCHANGES * self.normal.len() {
-                    if !self.face.is_full() || self.face.corners.iter().any(|c| c.weight < DEGENERATE_WEIGHT) {
-                        break;
-                    }
-                    let Some(slot) = self.intruder(simd) else {
-                        self.face.refine(simd);
-                        return Ok(self.face.is_full());
-                    };
-                    self.load(slot);
-                    let Some(leaving) = self.face.first_to_leave(simd) else { break };
-                    self.face.remove(simd, leaving);
-                    self.load(slot);
-                    let Self { candidates, face, ball, normal, .. } = self;
-                    let height = face.stage(simd);
-                    if height <= CLEAR * candidates.blur(slot) {
-                        break;
-                    }
-                    face.commit(simd, slot, candidates.blur(slot), height);
-                    candidates.bar(slot, true);
-                    normal.copy_from_slice(face.newest_normal());
-                    self.level = dot(simd, normal, face.offset(0));
-                    candidates.measure(simd, normal, self.level);
-                    let plane = dot(simd, &ball.tie_gradient, face.offset(face.corners.len() - 1)) + ball.tie_level;
-                    let (slack, second_slack) = (candidates.slack(slot), candidates.tie(slot) - plane);
-                    self.tilt(simd, slack / height, second_slack / height);
-                    self.face.descend(simd);
-                    self.collect_dropped();
-                    if steps % CHECK_EVERY == 0 {
-                        self.context.check()?;
-                    }
+        kernel!(simd, {
+            for steps in 1..=EXCHANGES * self.normal.len() {
+                if !self.face.is_full() || self.face.corners.iter().any(|c| c.weight < DEGENERATE_WEIGHT) {
+                    break;
                 }
-                Ok(false)
-            },
-        )
+                let Some(slot) = self.intruder(simd) else {
+                    self.face.refine(simd);
+                    return Ok(self.face.is_full());
+                };
+                self.load(slot);
+                let Some(leaving) = self.face.first_to_leave(simd) else { break };
+                self.face.remove(simd, leaving);
+                self.load(slot);
+                let Self { candidates, face, ball, normal, .. } = self;
+                let height = face.stage(simd);
+                if height <= CLEAR * candidates.blur(slot) {
+                    break;
+                }
+                face.commit(simd, slot, candidates.blur(slot), height);
+                candidates.bar(slot, true);
+                normal.copy_from_slice(face.newest_normal());
+                self.level = dot(simd, normal, face.offset(0));
+                candidates.measure(simd, normal, self.level);
+                let plane = dot(simd, &ball.tie_gradient, face.offset(face.corners.len() - 1)) + ball.tie_level;
+                let (slack, second_slack) = (candidates.slack(slot), candidates.tie(slot) - plane);
+                self.tilt(simd, slack / height, second_slack / height);
+                self.face.descend(simd);
+                self.collect_dropped();
+                if steps % CHECK_EVERY == 0 {
+                    self.context.check()?;
+                }
+            }
+            Ok(false)
+        })
     }
 
     /// Puts the corners exactly on the ball, in both slacks.
@@ -112,23 +104,19 @@ impl Solver<'_> {
 
     /// The candidate deepest in the ball, or else one on it that the second slack puts inside.
     fn intruder<S: Simd>(&mut self, simd: S) -> Option<usize> {
-        compiled(
-            simd,
-            #[inline(always)]
-            || {
-                let leeway = self.leeway(simd);
-                self.candidates.pick_enclosed(simd, leeway);
-                if let Some(slot) = self.candidates.deepest(simd, leeway) {
-                    return Some(slot);
-                }
-                let likeliest = self.candidates.least_second(simd, &self.ball, false)?.0;
-                if self.intrudes(simd, likeliest, leeway.steepness) {
-                    return Some(likeliest);
-                }
-                let doubtful: Vec<usize> = self.candidates.picked().collect();
-                doubtful.into_iter().find(|&slot| self.intrudes(simd, slot, leeway.steepness))
-            },
-        )
+        kernel!(simd, {
+            let leeway = self.leeway(simd);
+            self.candidates.pick_enclosed(simd, leeway);
+            if let Some(slot) = self.candidates.deepest(simd, leeway) {
+                return Some(slot);
+            }
+            let likeliest = self.candidates.least_second(simd, &self.ball, false)?.0;
+            if self.intrudes(simd, likeliest, leeway.steepness) {
+                return Some(likeliest);
+            }
+            let doubtful: Vec<usize> = self.candidates.picked().collect();
+            doubtful.into_iter().find(|&slot| self.intrudes(simd, slot, leeway.steepness))
+        })
     }
 
     /// The verdict on one candidate that is on the ball, or nearly so.

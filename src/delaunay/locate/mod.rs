@@ -16,13 +16,16 @@ mod supply;
 use pulp::Simd;
 
 use super::lanes::with_simd;
-use super::tolerance::{COPLANAR, ZERO_WEIGHT};
+use super::tolerance::{COPLANAR, ROUNDING, ZERO_WEIGHT};
 use super::tree::{Convoy, alone};
 use super::{Index, Query};
 use crate::runtime::{Context, Interrupted};
 pub use location::{Ball, Location, Scope};
 use solver::Solver;
 use supply::{Supply, Yield, length, unstretch};
+
+/// How often a search is made, with four times the blur each time, until its weights reproduce the query.
+const ATTEMPTS: u32 = 5;
 
 /// How much a caller needs to know.
 #[derive(Clone, Copy, PartialEq)]
@@ -102,13 +105,24 @@ impl<'a> Locator<'a> {
             return Ok(&self.found);
         }
         self.solver.candidates.clear();
-        if !self.enclose(job, false).await? {
-            if job.goal == Goal::Inside && self.is_clearly_outside(query) {
-                return Ok(&self.found);
-            }
-            if !self.project(query, job).await? || job.goal == Goal::Ball {
+        for attempt in 0..ATTEMPTS {
+            // A face can be too thin for float64 to find its weights. More blur keeps such faces out.
+            self.solver.candidates.rounding = ROUNDING * f64::from(1 << (2 * attempt));
+            if !self.enclose(job, false).await? {
+                if job.goal == Goal::Inside && self.is_clearly_outside(query) {
+                    return Ok(&self.found);
+                }
+                if self.project(query, job).await? && job.goal != Goal::Ball {
+                    break;
+                }
                 self.enclose(job, true).await?;
             }
+            self.solver.face.point(job.simd, &mut self.vector);
+            self.vector.iter_mut().zip(&self.solver.candidates.stretch).for_each(|(miss, stretch)| *miss /= stretch);
+            if length(&self.vector) <= self.index.points().frame().tolerance() || attempt + 1 == ATTEMPTS {
+                break;
+            }
+            self.index.clamp(&query.coordinates, &mut self.found.projection);
         }
         self.report(query, job.goal);
         Ok(&self.found)
@@ -149,9 +163,9 @@ impl<'a> Locator<'a> {
             let Self { solver, supply, .. } = self;
             solver.start(job.simd, &self.found.projection);
             if solver.grow(job.simd)? {
-                loop {
+                for round in 0.. {
                     let new = supply.enclosed(solver, job).await == Yield::New;
-                    if solver.is_empty(job.simd, new) {
+                    if round > 0 && !new || solver.is_empty(job.simd, new) {
                         return Ok(true);
                     }
                     if solver.exchange(job.simd)? {
@@ -223,11 +237,8 @@ impl<'a> Locator<'a> {
         }
         let certain = !reached && !solver.has_coplanar(job.simd);
         solver.face.refine(job.simd);
-        vector.fill(0.0);
-        for (j, corner) in solver.face.corners.iter().enumerate() {
-            vector.iter_mut().zip(solver.face.offset(j)).for_each(|(y, x)| *y += corner.weight * x);
-        }
-        self.found.projection.iter_mut().zip(vector).for_each(|(y, offset)| *y += *offset);
+        solver.face.point(job.simd, vector);
+        self.found.projection.iter_mut().zip(&*vector).for_each(|(y, offset)| *y += *offset);
         Ok(certain)
     }
 

@@ -1,9 +1,8 @@
-//! The search among the candidates: three ways to choose the next corner of one [`Face`].
+//! The search among the candidates: two ways to choose the next corner of one [`Face`].
 //!
 //! - [`Solver::grow`] keeps an empty ball through the corners. Its centre moves along u = z − y, the slack of x
 //!   falls in proportion to its height u·(x − y), and the first point that the ball meets enters.
 //! - [`Solver::approach`] takes the highest point instead. It is Wolfe's method, and finds the hull soonest.
-//! - [`Solver::exchange`] mends a whole simplex whose ball holds points: it is the primal simplex method.
 
 use pulp::Simd;
 
@@ -11,8 +10,9 @@ use super::Ball;
 use super::candidates::{Candidates, Leeway};
 use super::face::Face;
 use crate::delaunay::Points;
-use crate::delaunay::lanes::{LANES, add_scaled, compiled, dot};
+use crate::delaunay::lanes::{LANES, add_scaled, dot, kernel};
 use crate::delaunay::tolerance::{COPLANAR, MAX_CONDITION};
+use crate::linalg::random::uniform;
 use crate::runtime::{Context, Interrupted};
 
 /// The steps between checks for an interrupt.
@@ -21,6 +21,9 @@ pub const CHECK_EVERY: usize = 32;
 /// blur is then multiplied by `COARSENING`, as often as it takes, so every run ends.
 const PATIENCE: usize = 256;
 const COARSENING: f64 = 16.0;
+/// The first ball is off centre by about this share of its radius, in an arbitrary direction. A query that is nearly
+/// symmetric in a grid would otherwise meet near-ties, which no tolerance can judge, at every step.
+const SKEW: f64 = 1e-2;
 
 pub struct Solver<'a> {
     pub candidates: Candidates<'a>,
@@ -30,6 +33,8 @@ pub struct Solver<'a> {
     /// The unit vector from y to the target, and normal·δ on the face.
     pub normal: Vec<f64>,
     pub level: f64,
+    /// The first ball's gradient, per unit of its radius.
+    skew: Vec<f64>,
     /// Points barred because they lie in the affine hull of the face.
     pub dependent: Vec<usize>,
     pub context: Context<'a>,
@@ -44,40 +49,42 @@ impl<'a> Solver<'a> {
             ball: Ball { gradient: zeros.clone(), level: 0.0, tie_gradient: zeros.clone(), tie_level: 0.0 },
             normal: zeros,
             level: 0.0,
+            skew: uniform(0).take(points.rank()).map(|x| SKEW * (x - 0.5)).collect(),
             dependent: Vec::new(),
             context,
         }
     }
 
-    /// Starts from the ball centred on the origin that touches its nearest candidate, and aims at `target`.
+    /// Starts from a ball about the origin that touches one candidate, and aims at `target`.
     pub fn start<S: Simd>(&mut self, simd: S, target: &[f64]) {
         self.candidates.gather(simd);
-        compiled(
-            simd,
-            #[inline(always)]
-            || {
-                let Self { candidates, ball, face, .. } = self;
-                ball.gradient.fill(0.0);
-                ball.tie_gradient.fill(0.0);
-                (ball.level, ball.tie_level) = (candidates.release(simd), 0.0);
-                candidates.enclose(simd, ball);
-                // A point at the origin is the answer, however near the next one is.
-                if ball.level > 0.0 {
-                    candidates.pick_enclosed(simd, Leeway::default())
-                } else {
-                    candidates.pick_coincident()
-                }
-                let (slot, tie) = candidates.least_second(simd, ball, false).unwrap_or_default();
-                ball.tie_level = tie;
-                for ((offset, x), origin) in face.clear().iter_mut().zip(target).zip(&candidates.origin) {
-                    *offset = x - origin;
-                }
-                self.dependent.clear();
-                self.load(slot);
-                self.face.start(simd, slot, self.candidates.blur(slot));
-                self.candidates.bar(slot, true);
-            },
-        );
+        kernel!(simd, {
+            let Self { candidates, ball, face, .. } = self;
+            let nearest = candidates.release(simd);
+            for ((g, skew), stretch) in ball.gradient.iter_mut().zip(&self.skew).zip(&candidates.stretch) {
+                *g = nearest.sqrt() * skew / stretch;
+            }
+            ball.level = 0.0;
+            ball.tie_gradient.fill(0.0);
+            ball.tie_level = 0.0;
+            candidates.enclose(simd, ball);
+            ball.level = candidates.touch(simd);
+            // A point at the origin is the answer, however near the next one is.
+            if nearest > 0.0 {
+                candidates.pick_enclosed(simd, Leeway::default())
+            } else {
+                candidates.pick_coincident()
+            }
+            let (slot, tie) = candidates.least_second(simd, ball, false).unwrap_or_default();
+            ball.tie_level = tie;
+            for ((offset, x), origin) in face.clear().iter_mut().zip(target).zip(&candidates.origin) {
+                *offset = x - origin;
+            }
+            self.dependent.clear();
+            self.load(slot);
+            self.face.start(simd, slot, self.candidates.blur(slot));
+            self.candidates.bar(slot, true);
+        });
     }
 
     /// Grows the ball until the face holds the target (true), or no candidate is left on its side (false).
@@ -126,43 +133,39 @@ impl<'a> Solver<'a> {
     /// Wolfe's outer loop. `add_corner` finds the heights measured, and says whether a point entered.
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S, add_corner: impl Fn(&mut Self) -> bool) -> Result<bool, Interrupted> {
-        compiled(
-            simd,
-            #[inline(always)]
-            || {
-                let (mut steps, mut patience, mut refined) = (0, PATIENCE * self.normal.len(), false);
-                loop {
-                    if self.face.is_reached() {
-                        self.face.refine(simd);
-                        self.collect_dropped();
-                        if self.face.is_reached() {
-                            return Ok(true);
-                        }
-                    }
-                    let inverse = 1.0 / self.face.distance();
-                    self.normal.iter_mut().zip(self.face.residual()).for_each(|(normal, u)| *normal = u * inverse);
-                    self.measure(simd);
-                    if add_corner(self) {
-                        self.face.descend(simd);
-                        refined = false;
-                    } else if self.face.is_worn() && !refined {
-                        self.face.refine(simd);
-                        refined = true;
-                    } else {
-                        return Ok(false);
-                    }
+        kernel!(simd, {
+            let (mut steps, mut patience, mut refined) = (0, PATIENCE * self.normal.len(), false);
+            loop {
+                if self.face.is_reached() {
+                    self.face.refine(simd);
                     self.collect_dropped();
-                    steps += 1;
-                    if steps % CHECK_EVERY == 0 {
-                        self.context.check()?;
-                    }
-                    if steps == patience {
-                        self.candidates.coarsen(COARSENING);
-                        patience += PATIENCE * self.normal.len();
+                    if self.face.is_reached() {
+                        return Ok(true);
                     }
                 }
-            },
-        )
+                let inverse = 1.0 / self.face.distance();
+                self.normal.iter_mut().zip(self.face.residual()).for_each(|(normal, u)| *normal = u * inverse);
+                self.measure(simd);
+                if add_corner(self) {
+                    self.face.descend(simd);
+                    refined = false;
+                } else if self.face.is_worn() && !refined {
+                    self.face.refine(simd);
+                    refined = true;
+                } else {
+                    return Ok(false);
+                }
+                self.collect_dropped();
+                steps += 1;
+                if steps % CHECK_EVERY == 0 {
+                    self.context.check()?;
+                }
+                if steps == patience {
+                    self.candidates.coarsen(COARSENING);
+                    patience += PATIENCE * self.normal.len();
+                }
+            }
+        })
     }
 
     #[inline(always)]

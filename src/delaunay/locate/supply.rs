@@ -62,9 +62,9 @@ impl<'a> Supply<'a> {
         if let Some(among) = job.scope.among {
             solver.candidates.admit(among, job.scope.without);
         } else if rank == 0 {
-            solver.candidates.admit(&[0], None);
+            solver.candidates.admit(&[0, 1][..self.index.points().len().min(2)], job.scope.without);
         } else {
-            let count = (rank * rank + 3 * rank).min(6 * rank + 8);
+            let count = (rank * rank + 3 * rank).min(6 * rank + 8).max(8);
             self.gradient.fill(0.0);
             self.fetch(solver, job, (1.0, f64::INFINITY), count, None).await;
             self.covered = if self.search.found.len() < count + SURPLUS { self.search.complete.sqrt() } else { 0.0 };
@@ -111,7 +111,7 @@ impl<'a> Supply<'a> {
         tied: Option<f64>,
     ) -> Yield {
         let (Solver { ball, candidates, .. }, points) = (solver, self.index.points());
-        if job.scope.among.is_some() || candidates.ids.len() == points.len() {
+        if job.scope.among.is_some() || candidates.ids.len() == points.len() || points.rank() == 0 {
             self.search.complete = f64::INFINITY;
             return Yield::Known;
         }

@@ -6,14 +6,15 @@
 
 use pulp::Simd;
 
+use super::splits::{LARGE_LEAF, SMALL_LEAF};
 use super::{Convoy, FAN, Tree};
-use crate::delaunay::lanes::{Aligned, at_most, at_most_f32, compiled, ones, vectors, vectors_mut};
+use crate::delaunay::lanes::{Aligned, at_most, at_most_f32, kernel, ones, vectors, vectors_mut};
 
 /// The points whose values are kept or dropped together.
 const GROUP: usize = 16;
 
 /// The leaves that a search visits best first, to find a good limit, before it takes the rest in memory order.
-const EAGER_LEAVES: usize = 24;
+const EAGER_LEAVES: usize = 16;
 
 /// Asks for the `count` points of lowest value, among those whose value is at most `bound`.
 #[derive(Clone, Copy)]
@@ -85,43 +86,38 @@ impl Search {
 
     /// Visits the pending boxes in memory order up to the leaf `end`, or else a few leaves best first.
     fn visit<S: Simd>(&mut self, simd: S, tree: &Tree, end: Option<usize>) {
-        compiled(
-            simd,
-            #[inline(always)]
-            || {
-                let mut leaves = 0;
-                while let Some(&(least, level, number)) = self.pending.last() {
-                    if end.map_or(leaves == EAGER_LEAVES, |end| first_leaf(level, number) >= end) {
-                        return;
-                    }
-                    self.pending.pop();
-                    if least > self.limit {
-                        continue;
-                    }
-                    if level > 0 {
-                        self.open(simd, tree, level - 1, number as usize, end.is_none());
-                        continue;
-                    }
-                    leaves += 1;
-                    match tree.splits.leaf {
-                        16 => self.scan::<S, 16>(simd, tree, number as usize),
-                        32 => self.scan::<S, 32>(simd, tree, number as usize),
-                        _ => self.scan::<S, 64>(simd, tree, number as usize),
-                    }
-                    if self.kept >= self.crowded {
-                        self.tighten(simd);
-                    }
+        kernel!(simd, {
+            let mut leaves = 0;
+            while let Some(&(least, level, number)) = self.pending.last() {
+                if end.map_or(leaves == EAGER_LEAVES, |end| first_leaf(level, number) >= end) {
+                    return;
                 }
-                if self.kept > self.count + self.count / 4 {
+                self.pending.pop();
+                if least > self.limit {
+                    continue;
+                }
+                if level > 0 {
+                    self.open(simd, tree, level - 1, number as usize, end.is_none());
+                    continue;
+                }
+                leaves += 1;
+                match tree.splits.leaf {
+                    SMALL_LEAF => self.scan::<S, SMALL_LEAF>(simd, tree, number as usize),
+                    _ => self.scan::<S, LARGE_LEAF>(simd, tree, number as usize),
+                }
+                if self.kept >= self.crowded {
                     self.tighten(simd);
                 }
-                for (values, &first) in self.values.as_chunks::<GROUP>().0.iter().zip(&self.groups) {
-                    for lane in ones(within(simd, values, self.limit as f32)) {
-                        self.found.push(first + lane as u32);
-                    }
+            }
+            if self.kept > self.count + self.count / 4 {
+                self.tighten(simd);
+            }
+            for (values, &first) in self.values.as_chunks::<GROUP>().0.iter().zip(&self.groups) {
+                for lane in ones(within(simd, values, self.limit as f32)) {
+                    self.found.push(first + lane as u32);
                 }
-            },
-        );
+            }
+        });
     }
 
     /// Scales the probe into the range of float32, and bounds the error of its values.
@@ -198,12 +194,20 @@ impl Search {
     fn scan<S: Simd, const LEAF: usize>(&mut self, simd: S, tree: &Tree, leaf: usize) {
         let size = self.axes.len() * LEAF;
         let (mut values, curvature) = ([0.0; LEAF], simd.splat_f32s(self.curvature as f32));
-        for (numbers, axis) in tree.leaves[leaf * size..][..size].as_chunks::<LEAF>().0.iter().zip(&self.axes) {
-            let (origin, slope) = (simd.splat_f32s(axis.single[0]), simd.splat_f32s(axis.single[1]));
-            for (value, &x) in S::as_mut_simd_f32s(&mut values).0.iter_mut().zip(S::as_simd_f32s(numbers).0) {
-                let offset = simd.sub_f32s(x, origin);
-                *value = simd.mul_add_e_f32s(offset, simd.mul_add_e_f32s(curvature, offset, slope), *value);
+        let rows = tree.leaves[leaf * size..][..size].as_chunks::<LEAF>().0;
+        // As many sums at a time as stay in registers.
+        let width = LEAF.min(8 * S::F32_LANES.max(4));
+        for part in 0..LEAF / width {
+            let mut sums = [0.0; LEAF];
+            for (numbers, axis) in rows.iter().zip(&self.axes) {
+                let (origin, slope) = (simd.splat_f32s(axis.single[0]), simd.splat_f32s(axis.single[1]));
+                let numbers = S::as_simd_f32s(&numbers[part * width..][..width]).0;
+                for (sum, &x) in S::as_mut_simd_f32s(&mut sums[..width]).0.iter_mut().zip(numbers) {
+                    let offset = simd.sub_f32s(x, origin);
+                    *sum = simd.mul_add_e_f32s(offset, simd.mul_add_e_f32s(curvature, offset, slope), *sum);
+                }
             }
+            values[part * width..][..width].copy_from_slice(&sums[..width]);
         }
         let (values, limit, mut any) = (values.as_chunks::<GROUP>().0, self.limit as f32, 0);
         for values in values {

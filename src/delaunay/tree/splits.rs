@@ -7,6 +7,9 @@ use std::hint::select_unpredictable;
 use crate::delaunay::Points;
 use crate::runtime::{Context, Interrupted};
 
+/// The points in a leaf, in up to three dimensions and in more, where boxes prune less than they cost.
+pub const SMALL_LEAF: usize = 16;
+pub const LARGE_LEAF: usize = 128;
 /// The points from which a run's widest axis is judged.
 const SAMPLE: usize = 32;
 /// Runs of up to this many points are ordered by one task.
@@ -21,7 +24,7 @@ struct Split {
 /// The planes that part the leaves.
 #[derive(Debug)]
 pub struct Splits {
-    /// The points in a leaf. Boxes prune less as the rank grows, so leaves grow with it.
+    /// The points in a leaf.
     pub(super) leaf: usize,
     /// The number of leaves.
     pub leaves: usize,
@@ -32,11 +35,7 @@ pub struct Splits {
 impl Splits {
     /// The splits, and the points in the order of the leaves.
     pub fn new(points: &Points, context: Context) -> Result<(Self, Vec<u32>), Interrupted> {
-        let leaf = match points.rank() {
-            0..=3 => 16,
-            4..=6 => 32,
-            _ => 64,
-        };
+        let leaf = if points.rank() <= 3 { SMALL_LEAF } else { LARGE_LEAF };
         let mut planes = vec![Split::default(); points.len().div_ceil(leaf)];
         let mut keys: Vec<u64> = (0..points.len() as u64).collect();
         let mut run = planes.len().next_power_of_two();

@@ -10,11 +10,12 @@ mod simplex;
 
 use pulp::Simd;
 
-use super::lanes::compiled;
+use super::lanes::kernel;
+use super::tolerance::DEGENERATE_WEIGHT;
 use super::tree::{Probe, Search, alone};
 use super::{Index, Location};
 use patch::Patch;
-use simplex::{CORNERS, Simplex, dot, minus};
+use simplex::{CORNERS, Simplex, dot, minus, position};
 
 /// By dimension, the points of a patch: enough to hold most balls of the queries in one leaf.
 const PATCH: [usize; 4] = [0, 24, 56, 160];
@@ -115,7 +116,7 @@ impl<'a, const D: usize> Walk<'a, D> {
 
     /// Adds a point from beyond the patch, as the corners of large simplices are, while the patch stays small.
     fn learn(&mut self, point: u32) {
-        let offset = minus(&simplex::position(self.index.points(), point), &self.patch.centre);
+        let offset = minus(&position(self.index.points(), point), &self.patch.centre);
         if self.near && self.patch.len() < 3 * PATCH[D] && dot(&offset, &offset).sqrt() > self.patch.radius {
             self.patch.add(self.index.points(), point);
         }
@@ -124,24 +125,19 @@ impl<'a, const D: usize> Walk<'a, D> {
     /// The simplex that holds `z` in the triangulation of the patch.
     fn step_to<S: Simd>(&self, simd: S, mut simplex: Simplex<D>, z: &[f64; D]) -> Option<Simplex<D>> {
         let points = self.index.points();
-        compiled(
-            simd,
-            #[inline(always)]
-            || {
-                for _ in 0..MAX_STEPS {
-                    let coordinates = simplex.coordinates(z);
-                    let leaving =
-                        (1..=D).fold(0, |least, k| if coordinates[k] < coordinates[least] { k } else { least });
-                    if coordinates[leaving] >= -super::tolerance::DEGENERATE_WEIGHT {
-                        return Some(Simplex::sorted(points, simplex.vertices));
-                    }
-                    let mut vertices = simplex.vertices;
-                    vertices[leaving] = self.patch.cross(simd, points, &simplex, leaving)?;
-                    simplex = Simplex::new(points, vertices);
+        kernel!(simd, {
+            for _ in 0..MAX_STEPS {
+                let coordinates = simplex.coordinates(z);
+                let leaving = (1..=D).fold(0, |least, k| if coordinates[k] < coordinates[least] { k } else { least });
+                if coordinates[leaving] >= -DEGENERATE_WEIGHT {
+                    return Some(Simplex::sorted(points, simplex.vertices));
                 }
-                None
-            },
-        )
+                let mut vertices = simplex.vertices;
+                vertices[leaving] = self.patch.cross(simd, points, &simplex, leaving)?;
+                simplex = Simplex::new(points, vertices);
+            }
+            None
+        })
     }
 
     /// Whether the simplex is clearly in the triangulation: by the patch if that holds its ball, or else by the tree.
@@ -152,11 +148,7 @@ impl<'a, const D: usize> Walk<'a, D> {
         let centre: [f64; D] =
             std::array::from_fn(|axis| simplex.origin[axis] - self.patch.centre[axis] + diameter[axis] / 2.0);
         if dot(&centre, &centre).sqrt() + (dot(&diameter, &diameter) / 4.0 + margins.0).sqrt() < self.patch.radius {
-            return compiled(
-                simd,
-                #[inline(always)]
-                || self.patch.is_excluded(simd, points, simplex, margins),
-            );
+            return kernel!(simd, { self.patch.is_excluded(simd, points, simplex, margins) });
         }
         let probe = Probe {
             origin: &simplex.origin,

@@ -1,0 +1,123 @@
+"""Threads, forks, instruction sets, interrupts and memory change no answer."""
+
+import _thread
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import euclase
+from euclase import DelaunayIndex, DelaunayInterpolator
+
+# A walk, a plain search, and searches that share their passes over the points.
+SHAPES = [(1000, 1), (2000, 2), (2000, 3), (2000, 5), (25_000, 9)]
+
+
+def problem(count, dimension, queries=None):
+    rng = np.random.default_rng(dimension)
+    queries = queries or (5000 if dimension <= 3 else 200)
+    return rng.random((count, dimension)), rng.random(count), rng.uniform(-0.05, 1.05, (queries, dimension))
+
+
+def run(script, **environment):
+    preamble = "import os, sys, numpy as np, euclase\nrng = np.random.default_rng(0)\n"
+    command = [sys.executable, "-c", preamble + textwrap.dedent(script)]
+    return subprocess.run(command, env=os.environ | environment, check=True, stdout=subprocess.PIPE, timeout=120).stdout
+
+
+@pytest.mark.parametrize(("count", "dimension"), SHAPES)
+def test_no_bit_depends_on_threads_row_order_or_other_queries(count, dimension):
+    points, values, queries = problem(count, dimension)
+    f = DelaunayInterpolator(points, values, outside="project", n_jobs=1)
+    expected = f(queries)
+    shuffled = DelaunayInterpolator(points[::-1], values[::-1], outside="project", n_jobs=3)
+    assert_array_equal(shuffled(queries[::-1])[::-1], expected)
+    assert_array_equal([f(query)[0] for query in queries[:200]], expected[:200])
+    f.outside = "fill"
+    inner = np.r_[queries, points]
+    assert_array_equal(f(inner)[: len(queries)], np.where(f.index.locate(queries).inside, expected, np.nan))
+
+
+def test_more_queries_than_are_sorted_together():
+    points, _, queries = problem(50, 2, queries=2**20 + 1000)
+    f = DelaunayInterpolator(np.r_[points, [(-1, -1), (4, -1), (-1, 4)]], np.zeros(53))
+    f.values = f.points[:, 0]
+    assert abs(f(queries) - queries[:, 0]).max() < 1e-11
+
+
+def test_eight_threads_share_one_interpolator():
+    points, values, queries = problem(2000, 3)
+    f = DelaunayInterpolator(points, values)
+    with ThreadPoolExecutor(8) as pool:
+        for answers in pool.map(f, [queries] * 16):
+            assert_array_equal(answers, f(queries))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_use_the_parents_interpolator():
+    run("""
+        queries = rng.random((5000, 3))
+        f = euclase.DelaunayInterpolator(rng.random((500, 3)), rng.random(500), n_jobs=2)
+        expected = f(queries)
+        if os.fork() == 0:
+            os._exit(0 if np.array_equal(f(queries), expected, equal_nan=True) else 1)
+        sys.exit(os.wait()[1] != 0)
+    """)
+
+
+def test_every_instruction_set_finds_the_same_faces():
+    script = """
+        for shape in [(500, 1), (500, 2), (500, 3), (500, 6), (25_000, 9), (300, 40)]:
+            for points in rng.random(shape), rng.integers(0, 4, shape) / 3:
+                queries = np.r_[rng.uniform(0.45, 0.55, (40, shape[1])), rng.uniform(-0.2, 1.2, (40, shape[1]))]
+                f = euclase.DelaunayInterpolator(points, rng.random(shape[0]), outside="project")
+                sys.stdout.buffer.write(f(queries).tobytes())
+    """
+    widest, *others = (np.frombuffer(run(script, EUCLASE_SIMD=name)) for name in ["", "avx2", "scalar"])
+    for answers in others:
+        assert_allclose(answers, widest, atol=1e-9)
+
+
+@pytest.fixture(scope="module")
+def long_job():
+    """Hours of work, if nothing stops it."""
+    points = np.random.default_rng(0).random((3000, 300))
+    return DelaunayIndex(points), np.broadcast_to(points.mean(axis=0, dtype="f"), (50_000, 300)).copy()
+
+
+def test_ctrl_c_stops_a_search(long_job):
+    index, queries = long_job
+    threading.Timer(0.3, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        index.weight_matrix(queries)
+    assert index.locate(index.points[:1]).vertices[0, 0] == 0
+
+
+def test_progress_is_reported(long_job, monkeypatch):
+    def stop_once_under_way(_, share):
+        if share > 0:
+            raise TimeoutError(share)
+
+    monkeypatch.setattr(euclase._progress.Progress, "__call__", stop_once_under_way)
+    with pytest.raises(TimeoutError) as stopped:
+        DelaunayInterpolator(long_job[0], np.zeros(3000))(long_job[1], progress=True)
+    assert stopped.value.args[0] < 0.5
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("shape", [(1_000_000, 2), (200_000, 12)])
+def test_memory_stays_within_three_times_the_points(shape):
+    script = f"""
+        peak = lambda: 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+        points = rng.random({shape})
+        before = peak()
+        euclase.DelaunayIndex(points, n_jobs=1).locate(points[:100] / 2 + 0.25)
+        print(peak() - before - 3 * points.nbytes)
+    """
+    assert int(run(script)) < 8 << 20
