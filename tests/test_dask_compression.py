@@ -8,6 +8,7 @@ import tracemalloc
 import dask
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -178,6 +179,22 @@ def test_singular_and_indefinite_matrices_are_treated_as_on_one_machine():
 def test_bad_arrays_are_refused(compress, array, text):
     with pytest.raises(euclase.InputError, match=text):
         compress(array, max_kl=1)
+
+
+@pytest.mark.usefixtures("scheduler")
+def test_limits_reach_the_tasks(tmp_path):
+    cov = da.from_array(covariance(), 40)
+    with pytest.raises(euclase.LimitError, match="memory_limit is 1000 bytes"):
+        euclase.compress(cov, ratio=10, memory_limit="1kB")
+    with pytest.raises(euclase.InputError, match="scratch_dir"):
+        euclase.compress(cov, ratio=10, scratch_dir=tmp_path / "missing")
+
+
+def test_the_cluster_listens_only_on_loopback(client):
+    def hosts():
+        return {own.laddr.ip for own in psutil.Process().net_connections() if own.status == psutil.CONN_LISTEN}
+
+    assert hosts().union(*client.run(hosts).values()) == {"127.0.0.1"}
 
 
 def test_entries_between_groups_are_not_judged_and_their_tiles_not_computed():

@@ -74,7 +74,7 @@ class Stages(ABC):
             numbers[group] = number
         strips = [Strip(place, self.summary.take(place.positions), numbers[place.positions]) for place in self.places]
         present = [set(strip.groups.tolist()) - {NO_GROUP} for strip in strips]
-        pairs = ((j, i)[j == i :] for i in range(len(strips)) for j in range(i + 1))
+        pairs = ((j, i) if j < i else (i,) for i in range(len(strips)) for j in range(i + 1))
         return strips, [pair for pair in pairs if not present[pair[0]].isdisjoint(present[pair[-1]])]
 
     def scan(self, groups: Groups, strongest: bool, moments: bool) -> bytes:
