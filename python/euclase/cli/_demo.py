@@ -31,12 +31,15 @@ def _show(step: str, duration: str, result: str) -> None:
     print(f"  {step:<18}{duration:>11}   {result}", flush=True)
 
 
-def _compress(rng: np.random.Generator, assets: int = 1500, sectors: int = 30, ratio: int = 100) -> None:
+def _compress(
+    rng: np.random.Generator, assets: int = 1000, sectors: int = 30, days: int = 10_000, ratio: int = 50
+) -> None:
     loadings = rng.normal(0.0, 0.05, (assets, sectors + 1))
     loadings[:, 0] = rng.uniform(0.3, 0.8, assets)
     loadings[np.arange(assets), rng.integers(1, sectors + 1, assets)] += rng.uniform(0.3, 0.8, assets)
-    cov = 1e-4 * (loadings @ loadings.T + np.diag(rng.uniform(0.3, 1.5, assets)))
-    print(f"Covariance of {assets:,} generated assets in {sectors} sectors, {cov.nbytes:,} bytes")
+    returns = rng.standard_normal((days, sectors + 1)) @ loadings.T + rng.standard_normal((days, assets))
+    cov = np.cov(0.01 * returns, rowvar=False)
+    print(f"Covariance of {assets:,} assets over {days:,} days of generated returns, {cov.nbytes:,} bytes")
 
     for method in ("blocks", "lattice"):
         model, duration = _timed(euclase.compress, cov, ratio=ratio, method=method)
