@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 /// A loss below this many nats a variable is worth no bytes, and cannot be asked for.
 pub const NEGLIGIBLE_LOSS: f64 = 1e-9;
 
+/// The bytes of part of a step are taken to be worth this share of what they are in the whole step.
+const PART_OF_A_STEP: f64 = 0.1;
+
 /// What a whole model may spend.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Budget {
@@ -95,20 +98,25 @@ impl Allowance {
         if let Self::Kl(_) = self {
             left -= in_hand(sizes.iter().sum());
         }
-        let mut marginal = None;
-        for (_, group, end) in steps {
+        // The step that the allowance runs out in, as its value and its group.
+        let mut split: Option<(f64, usize)> = None;
+        for (value, group, end) in steps {
             let cost = self.measure(hulls[group][end]) - self.measure(hulls[group][end - 1]);
-            let wanted = if let Self::Kl(_) = self { left < 0.0 } else { cost <= left };
+            let wanted = match self {
+                Self::Kl(_) => left < 0.0,
+                // Later steps that still fit compete with a part of the split one.
+                Self::Bytes(_) => cost <= left && split.is_none_or(|split| value >= PART_OF_A_STEP * split.0),
+            };
             if wanted && bought[group] == end - 1 {
                 (bought[group], left) = (end, left - cost);
-                marginal = if let Self::Kl(_) = self { Some(group) } else { marginal };
+                split = if let Self::Kl(_) = self { Some((value, group)) } else { split };
             } else if let Self::Bytes(_) = self {
-                marginal.get_or_insert(group);
+                split.get_or_insert((value, group));
             }
         }
 
         // What is left goes to the group whose step was split, or else to the largest.
-        let marginal = marginal.or_else(|| (0..sizes.len()).max_by_key(|&group| sizes[group]));
+        let marginal = split.map(|split| split.1).or_else(|| (0..sizes.len()).max_by_key(|&group| sizes[group]));
         let allowance = |(group, hull): (usize, &Vec<Price>)| {
             let amount = self.measure(hull[bought[group]]) + if Some(group) == marginal { left.max(0.0) } else { 0.0 };
             match self {

@@ -19,6 +19,8 @@ use crate::runtime::{Context, Interrupted};
 
 /// Eigenvalues of ZZᵀ under this share of the largest are rounding error.
 const NULL: f64 = 1e-13;
+/// Beside a smaller shrinkage, those would not be negligible.
+pub const LEAST_SHRINKAGE: f64 = 1e-6;
 
 /// The exact root of the correlations of `samples`, one standardized row of length `order` each, after `shrinkage`.
 pub fn exact_root(samples: &[f64], order: usize, shrinkage: f64, context: Context) -> Result<Factor, Error> {

@@ -77,7 +77,7 @@ impl<'a> Group<'a> {
     /// The exact low-rank root, if the group has at least `variables_per_sample`.
     fn low_rank(self, variables_per_sample: usize) -> Result<Option<(Factor, Lease<'a>)>, Error> {
         let (p, shrinkage) = (self.size(), self.job.shrinkage);
-        let applies = |n: &usize| shrinkage > self.job.floor && n * variables_per_sample <= p;
+        let applies = |n: &usize| shrinkage >= low_rank::LEAST_SHRINKAGE && n * variables_per_sample <= p;
         let Some(n) = self.input.summary().samples.filter(applies) else { return Ok(None) };
         // The directions are held five times over: exact, rounded, and as panels.
         let lease = match self.workspace.reserve((5 * size_of::<f64>() * n * p).max(self.resident().min(p << 12))) {
