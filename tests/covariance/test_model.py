@@ -108,7 +108,7 @@ def test_marginal(model, dense):
 
 @pytest.mark.parametrize("k", [0, 1, 33, 150, 151, 299, 300])
 def test_condition(model, dense, k):
-    given, values = np.random.default_rng(k).permutation(P)[:k], normal(3, k)
+    given, values = np.random.default_rng(k).permutation(P)[:k], normal(130, k)
     gains = np.linalg.solve(dense[np.ix_(given, given)], dense[given])
     mean, variance = model.condition(given, values)
     close(mean, model.mean + (values - model.mean[given]) @ gains)

@@ -5,6 +5,7 @@
 
 use faer::{MatMut, MatRef};
 
+use super::vectors::row_batches;
 use super::{Model, NO_ROW};
 use crate::covariance::Error;
 use crate::covariance::factor::PANEL;
@@ -12,7 +13,21 @@ use crate::linalg::cholesky::{Cholesky, CholeskyError, Pivoting};
 use crate::linalg::dense::{add_product, column_squares, matrix, matrix_mut};
 use crate::linalg::lower::{Lower, Op};
 use crate::linalg::symmetric::Square;
-use crate::runtime::{Aligned, Context, Workspace};
+use crate::runtime::{Aligned, Context, Interrupted, Workspace};
+
+/// `out += alpha · left · right`, in batches of rows that share the threads and can be interrupted.
+fn add_large_product(
+    out: MatMut<f64>,
+    alpha: f64,
+    left: MatRef<f64>,
+    right: MatRef<f64>,
+    context: Context,
+) -> Result<(), Interrupted> {
+    context.for_each(row_batches(out, PANEL), |(first, out)| {
+        let rows = left.subrows(first, out.nrows());
+        add_product(out, alpha, rows, right);
+    })
+}
 
 impl Model {
     /// Conditions on `variables` having the `values` in each row of an m × k matrix.
@@ -49,6 +64,7 @@ impl Model {
                 means[(sample, variable)] = mean(variable) + shift;
             }
             variables.iter().enumerate().for_each(|(k, &variable)| means[(sample, variable)] = values[(sample, k)]);
+            context.check()?;
         }
         Ok(variances)
     }
@@ -96,7 +112,7 @@ impl Model {
         if m > 0 {
             let mut white: Vec<f64> = cholesky.order.iter().flat_map(|&k| values.col(k).iter().copied()).collect();
             cholesky.factor.apply(Op::SOLVE, &mut white, m, context)?;
-            add_product(shifts, 1.0, matrix(&white, m).transpose(), matrix(&gains, p));
+            add_large_product(shifts, 1.0, matrix(&white, m).transpose(), matrix(&gains, p), context)?;
         }
         Ok(column_squares(&gains, p).into_iter().map(|explained| 1.0 - explained).collect())
     }
@@ -124,7 +140,7 @@ impl Model {
         if m > 0 {
             let (coupling, mut pulls) =
                 (faer::Mat::from_fn(u, given.len(), |i, k| columns[i * p + given[k]]), vec![0.0; u * m]);
-            add_product(matrix_mut(&mut pulls, m), -1.0, coupling.as_ref(), values.transpose());
+            add_large_product(matrix_mut(&mut pulls, m), -1.0, coupling.as_ref(), values.transpose(), context)?;
             [Op::SOLVE, Op::SOLVE_T]
                 .into_iter()
                 .try_for_each(|op| cholesky.factor.apply(op, &mut pulls, m, context))?;
