@@ -86,8 +86,9 @@ def test_very_few_samples_take_the_low_rank_route(convert):
     X = draws(8, 500)
     model = euclase.compress_samples(convert(X), max_bytes=16_000, shrinkage=0.1)
     check_samples(model, X, max_bytes=16_000)
-    rival = euclase.compress(np.cov(X, rowvar=False), mean=model.mean, max_bytes=16_000, shrinkage=0.1)
-    assert model.report.kl < 0.1 * rival.report.kl
+    assert model.report.kl < 2e-5
+    # Seven directions are all that is stored.
+    assert model.report.discarded == pytest.approx(1 - 7 * 500 / (500 * 499 / 2))
 
 
 def test_the_low_rank_route_past_32_bits_of_entries():
