@@ -58,5 +58,5 @@ test-wheel: wheel
 # parts of the newer libraries beneath them.
 test-lowest: wheel
 	$(NEW_ENV) && .venv/bin/python .ci/lowest.py > "$$env/lowest.txt" \
-	&& .venv/bin/python -m pip --python "$$env" install --group test -r "$$env/lowest.txt" "$(WHEEL)" \
+	&& .venv/bin/python -m pip --python "$$env" install -r "$$env/lowest.txt" "$(WHEEL)" \
 	&& "$$env/bin/pytest" -W ignore::DeprecationWarning

@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 
-project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-for requirements in [project["dependencies"], *project["optional-dependencies"].values()]:
+settings = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))
+project, tests = settings["project"], settings["dependency-groups"]["test"]
+for requirements in [project["dependencies"], *project["optional-dependencies"].values(), tests]:
     print("\n".join(requirements).replace(">=", "=="))
