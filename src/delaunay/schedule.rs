@@ -154,12 +154,10 @@ impl Run<'_> {
 
     /// Answers the run, with as many `locators` as a convoy has searches.
     fn answer(self, locators: &mut [Locator], sink: Sink) -> Result<(), Interrupted> {
-        let frame = self.index.points().frame();
-        let round = frame.stretch().iter().all(|&stretch| stretch == 1.0);
-        with_simd!(|simd| match frame.rank() {
-            1 if round => self.walk::<_, 1>(simd, &mut locators[0], sink),
-            2 if round => self.walk::<_, 2>(simd, &mut locators[0], sink),
-            3 if round => self.walk::<_, 3>(simd, &mut locators[0], sink),
+        with_simd!(|simd| match self.index.points().rank() {
+            1 => self.walk::<_, 1>(simd, &mut locators[0], sink),
+            2 => self.walk::<_, 2>(simd, &mut locators[0], sink),
+            3 => self.walk::<_, 3>(simd, &mut locators[0], sink),
             _ => self.search(simd, locators, sink),
         })
     }

@@ -48,5 +48,8 @@ pub const COPLANAR: f64 = 1e4;
 /// A walk, which is only a filter, decides nothing that is within this factor of a tolerance above.
 pub const CLEAR: f64 = 8.0;
 
+/// A walk's closed form loses up to this factor, and one correction of its weights wins all of it back.
+pub const MAX_WALK_CONDITION: f64 = 1e7;
+
 /// A query farther than this many radii is moved in along its ray, so that its square does not overflow.
 pub const MAX_REACH: f64 = 1e100;

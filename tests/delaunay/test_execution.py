@@ -44,6 +44,16 @@ def test_no_bit_depends_on_threads_row_order_or_other_queries(count, dimension):
     assert_array_equal(f(inner)[: len(queries)], np.where(f.index.locate(queries).inside, expected, np.nan))
 
 
+@pytest.mark.parametrize("sides", [(1, 1), (1e4, 1), (1, 1, 1), (1, 1e-4, 1)])
+def test_walks_between_survey_lines_change_no_bit(sides):
+    points, _, queries = problem(3000, len(sides), queries=3000)
+    points[:, -1] = np.round(3 * points[:, -1]) / 3
+    f = DelaunayInterpolator(points * sides, points, outside="project")
+    answers, inside = f(queries * sides), f.index.locate(queries * sides).inside
+    assert_array_equal([f(*query) for query in queries * sides], answers)
+    assert_allclose(answers[inside], queries[inside], atol=1e-11)
+
+
 def test_more_queries_than_are_sorted_together():
     points, _, queries = problem(50, 2, queries=2**20 + 1000)
     f = DelaunayInterpolator(np.r_[points, [(-1, -1), (4, -1), (-1, 4)]], np.zeros(53))

@@ -1,8 +1,8 @@
 //! A filter for up to three dimensions: from the last query's simplex, walk to the next one's.
 //!
 //! Each step leaves through the facet that the query is farthest behind, and takes the neighbour among the points of
-//! a small `patch`. The walk answers only where the answer is beyond doubt: the query is well inside a well-shaped
-//! `simplex`, whose ball is proved empty. All else is left to the [`Locator`](super::Locator). Weights in such a
+//! a small `patch`. The walk answers only where the answer is beyond doubt: the query is well inside a
+//! `simplex` whose ball is proved empty. All else is left to the [`Locator`](super::Locator). Weights in such a
 //! simplex come from one closed form whichever of the two found it, so they never depend on the other queries.
 
 mod patch;
@@ -15,7 +15,7 @@ use super::tolerance::DEGENERATE_WEIGHT;
 use super::tree::{Probe, Search, alone};
 use super::{Index, Location};
 use patch::Patch;
-use simplex::{CORNERS, Simplex, dot, minus, position};
+use simplex::{CORNERS, Margins, Simplex};
 
 /// By dimension, the points of a patch: enough to hold most balls of the queries in one leaf.
 const PATCH: [usize; 4] = [0, 24, 56, 160];
@@ -33,6 +33,8 @@ pub struct Walk<'a, const D: usize> {
     near: bool,
     /// The last simplex found, and the least weight at which it may answer: infinite unless it is proved.
     last: Option<(Simplex<D>, f64)>,
+    /// The vertices of the large simplices among the present queries, which every patch also holds.
+    landmarks: Vec<u32>,
     search: Search,
     found: Location,
 }
@@ -41,11 +43,21 @@ impl<'a, const D: usize> Walk<'a, D> {
     pub fn new(index: &'a Index) -> Self {
         let found =
             Location { vertices: vec![0; D + 1], weights: vec![0.0; D + 1], inside: true, ..Location::default() };
-        Self { index, patch: Patch::new(), wanted: None, near: false, last: None, search: Search::default(), found }
+        Self {
+            index,
+            patch: Patch::new(),
+            wanted: None,
+            near: false,
+            last: None,
+            landmarks: Vec::new(),
+            search: Search::default(),
+            found,
+        }
     }
 
     /// Announces the next queries, which share a leaf.
     pub fn expect(&mut self, positions: &[[f64; D]]) {
+        self.landmarks.clear();
         self.near = positions.len() >= CROWD[D];
         self.wanted = self.near.then(|| {
             std::array::from_fn(|axis| {
@@ -70,9 +82,9 @@ impl<'a, const D: usize> Walk<'a, D> {
         let start = *simplex;
         self.gather(simd);
         let simplex = self.step_to(simd, start, z)?;
-        let least = simplex.least_weight(self.noise(&simplex));
-        let weights = weights(&simplex, least, z).filter(|_| self.prove(simd, &simplex))?;
-        self.last = Some((simplex, least));
+        let margins = simplex.margins(self.index.points().frame());
+        let weights = weights(&simplex, margins.weight, z).filter(|_| self.prove(simd, &simplex, margins))?;
+        self.last = Some((simplex, margins.weight));
         Some(Self::report(&mut self.found, &simplex, weights))
     }
 
@@ -83,13 +95,19 @@ impl<'a, const D: usize> Walk<'a, D> {
         }
         let points = self.index.points();
         let simplex = Simplex::new(points, std::array::from_fn(|k| found.vertices[k.min(D)]));
-        let least = simplex.least_weight(self.noise(&simplex));
-        let Some(weights) = weights(&simplex, least, z) else { return found };
-        let proved = self.near && self.prove(simd, &simplex);
-        self.last = Some((simplex, if proved { least } else { f64::INFINITY }));
-        for &vertex in &found.vertices {
-            self.learn(vertex);
+        let margins = simplex.margins(points.frame());
+        let Some(weights) = weights(&simplex, margins.weight, z) else { return found };
+        if self.near && !self.patch.covers(&simplex, margins) && !self.patch.suits(&simplex) {
+            // Across a void, the points that matter next are those near this ball, and not those near the queries.
+            self.wanted = Some(simplex.centre());
+            for vertex in &found.vertices {
+                if self.landmarks.len() < 2 * PATCH[D] && !self.landmarks.contains(vertex) {
+                    self.landmarks.push(*vertex);
+                }
+            }
         }
+        let proved = self.near && self.prove(simd, &simplex, margins);
+        self.last = Some((simplex, if proved { margins.weight } else { f64::INFINITY }));
         Self::report(&mut self.found, &simplex, weights)
     }
 
@@ -100,26 +118,18 @@ impl<'a, const D: usize> Walk<'a, D> {
         found
     }
 
-    #[inline(always)]
-    fn noise(&self, simplex: &Simplex<D>) -> f64 {
-        self.index.points().frame().noise(&simplex.origin).0
-    }
-
     fn gather<S: Simd>(&mut self, simd: S) {
         let Some(centre) = self.wanted.take() else { return };
         let probe =
             Probe { origin: &centre, curvature: 1.0, gradient: &[0.0; D], bound: f64::INFINITY, count: PATCH[D] };
         alone(self.search.run(simd, self.index.tree(), probe, None));
-        self.patch.reset(centre, self.search.complete.sqrt());
-        self.search.found.iter().for_each(|&point| self.patch.add(self.index.points(), point));
-    }
-
-    /// Adds a point from beyond the patch, as the corners of large simplices are, while the patch stays small.
-    fn learn(&mut self, point: u32) {
-        let offset = minus(&position(self.index.points(), point), &self.patch.centre);
-        if self.near && self.patch.len() < 3 * PATCH[D] && dot(&offset, &offset).sqrt() > self.patch.radius {
-            self.patch.add(self.index.points(), point);
-        }
+        // Cospherical points all tie for a place, and a walk among them is no faster than a search.
+        let (found, radius) = match &self.search.found[..] {
+            found if found.len() <= 4 * PATCH[D] => (found, self.search.complete.sqrt()),
+            _ => (&[][..], 0.0),
+        };
+        self.patch.reset(centre, radius);
+        found.iter().chain(&self.landmarks).for_each(|&point| self.patch.add(self.index.points(), point));
     }
 
     /// The simplex that holds `z` in the triangulation of the patch.
@@ -141,24 +151,21 @@ impl<'a, const D: usize> Walk<'a, D> {
     }
 
     /// Whether the simplex is clearly in the triangulation: by the patch if that holds its ball, or else by the tree.
-    fn prove<S: Simd>(&mut self, simd: S, simplex: &Simplex<D>) -> bool {
+    fn prove<S: Simd>(&mut self, simd: S, simplex: &Simplex<D>, margins: Margins) -> bool {
         self.gather(simd);
-        let (points, diameter, margins) =
-            (self.index.points(), simplex.diameter(), simplex.margins(self.noise(simplex)));
-        let centre: [f64; D] =
-            std::array::from_fn(|axis| simplex.origin[axis] - self.patch.centre[axis] + diameter[axis] / 2.0);
-        if dot(&centre, &centre).sqrt() + (dot(&diameter, &diameter) / 4.0 + margins.0).sqrt() < self.patch.radius {
+        let (points, diameter) = (self.index.points(), simplex.diameter());
+        if self.patch.covers(simplex, margins) {
             return kernel!(simd, { self.patch.is_excluded(simd, points, simplex, margins) });
         }
         let probe = Probe {
             origin: &simplex.origin,
             curvature: 1.0,
             gradient: &diameter,
-            bound: margins.0,
+            bound: margins.outside,
             count: 4 * CORNERS,
         };
         alone(self.search.run(simd, self.index.tree(), probe, None));
-        self.search.complete >= margins.0
+        self.search.complete >= margins.outside
             && self.search.found.iter().all(|&point| simplex.excludes(points, point, margins))
     }
 }
@@ -166,6 +173,6 @@ impl<'a, const D: usize> Walk<'a, D> {
 /// The weights of `z`, if all are over `least`.
 #[inline(always)]
 fn weights<const D: usize>(simplex: &Simplex<D>, least: f64, z: &[f64; D]) -> Option<[f64; CORNERS]> {
-    let weights = simplex.coordinates(z);
+    let weights = simplex.weights(z);
     weights[..=D].iter().fold(true, |inside, &weight| inside & (weight > least)).then_some(weights)
 }

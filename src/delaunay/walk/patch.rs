@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::simplex::{CORNERS, Simplex, dot, minus, position};
+use super::simplex::{CORNERS, Margins, Simplex, dot, minus, position};
 use crate::delaunay::Points;
 use crate::delaunay::lanes::{LANES, at_most, ones, vectors};
 use crate::delaunay::tolerance::DEGENERATE_WEIGHT;
@@ -21,9 +21,9 @@ struct Group<const D: usize> {
 }
 
 pub struct Patch<const D: usize> {
-    pub centre: [f64; D],
+    centre: [f64; D],
     /// Every point within this distance of the centre is here.
-    pub radius: f64,
+    radius: f64,
     nudge: f64,
     groups: Vec<Group<D>>,
     len: usize,
@@ -34,13 +34,24 @@ impl<const D: usize> Patch<D> {
         Self { centre: [0.0; D], radius: 0.0, nudge: 0.0, groups: Vec::new(), len: 0 }
     }
 
-    pub fn len(&self) -> usize {
-        self.len
+    /// Whether the patch has every point that the simplex must exclude.
+    #[inline(always)]
+    pub fn covers(&self, simplex: &Simplex<D>, margins: Margins) -> bool {
+        let (mut apart, diameter) = (minus(&simplex.origin, &self.centre), simplex.diameter());
+        apart.iter_mut().zip(diameter).for_each(|(x, diameter)| *x += diameter / 2.0);
+        dot(&apart, &apart).sqrt() + (dot(&diameter, &diameter) / 4.0 + margins.outside).sqrt() < self.radius
+    }
+
+    /// Whether the patch is a few times as wide as the simplex's ball, as it is among evenly spread points.
+    pub fn suits(&self, simplex: &Simplex<D>) -> bool {
+        let diameter = simplex.diameter();
+        (0.25..1.5).contains(&(dot(&diameter, &diameter).sqrt() / self.radius))
     }
 
     /// Empties the patch, for the points within `radius` of `centre` to be added.
     pub fn reset(&mut self, centre: [f64; D], radius: f64) {
-        (self.centre, self.radius, self.nudge, self.len) = (centre, radius, TIE_SHARE * radius.min(1.0).powi(2), 0);
+        (self.centre, self.radius, self.len) = (centre, radius, 0);
+        self.nudge = TIE_SHARE * if radius.is_finite() { radius * radius } else { 1.0 };
         self.groups.clear();
     }
 
@@ -103,13 +114,13 @@ impl<const D: usize> Patch<D> {
 
     /// Whether the simplex [excludes](Simplex::excludes) every point of the patch.
     #[inline(always)]
-    pub fn is_excluded<S: Simd>(&self, simd: S, points: &Points, simplex: &Simplex<D>, margins: (f64, f64)) -> bool {
+    pub fn is_excluded<S: Simd>(&self, simd: S, points: &Points, simplex: &Simplex<D>, margins: Margins) -> bool {
         let origin = minus(&simplex.origin, &self.centre);
         let mut gradient = simplex.diameter();
         gradient.iter_mut().zip(origin).for_each(|(g, origin)| *g += 2.0 * origin);
         let sphere = (gradient, dot(&origin, &minus(&origin, &gradient)));
         // The lifts hold up to one nudge, and their rounding is far less than another.
-        let near = simd.splat_f64s(2.0 * (margins.0 + self.nudge));
+        let near = simd.splat_f64s(2.0 * (margins.outside + self.nudge));
         let vertices = simplex.vertices.map(f64::from);
         for group in &self.groups {
             for (i, (&lifts, &ids)) in vectors::<S>(&group.lifts).iter().zip(vectors::<S>(&group.ids)).enumerate() {

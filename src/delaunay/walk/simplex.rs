@@ -2,11 +2,23 @@
 
 use std::array::from_fn;
 
-use crate::delaunay::Points;
-use crate::delaunay::tolerance::{CLEAR, DEGENERATE_WEIGHT, MAX_CONDITION, ROUNDING, SECOND_TIE, SLACK_ROUNDING, TIE};
+use crate::delaunay::tolerance::{
+    CLEAR, DEGENERATE_WEIGHT, MAX_WALK_CONDITION, ROUNDING, SECOND_TIE, SLACK_ROUNDING, TIE,
+};
+use crate::delaunay::{Frame, Points};
 
 /// The corners of a simplex of the highest dimension. Lower ones use the first D + 1.
 pub const CORNERS: usize = 4;
+
+/// The thresholds past which a walk can be sure.
+#[derive(Clone, Copy)]
+pub struct Margins {
+    /// A query with all weights over this is off the facets. Infinite if the closed form is not accurate.
+    pub weight: f64,
+    /// A point with a slack over this is outside the circumsphere, and one within `tied` of zero is on it.
+    pub outside: f64,
+    tied: f64,
+}
 
 #[derive(Clone, Copy)]
 pub struct Simplex<const D: usize> {
@@ -77,28 +89,48 @@ impl<const D: usize> Simplex<D> {
         self.gradient(from_fn(|k| if (1..=D).contains(&k) { dot(&self.edges[k - 1], &self.edges[k - 1]) } else { 0.0 }))
     }
 
-    /// The least weight at which a query is clearly off the facets. Infinite if the simplex is too thin for this
-    /// closed form to be accurate.
+    /// The centre of the circumsphere.
     #[inline(always)]
-    pub fn least_weight(&self, noise: f64) -> f64 {
-        let (size, steepness) = (square(&self.edges), square(&self.gradients));
-        let accurate = size * steepness < MAX_CONDITION * MAX_CONDITION;
-        if accurate { DEGENERATE_WEIGHT + CLEAR * noise * steepness.sqrt() } else { f64::INFINITY }
+    pub fn centre(&self) -> [f64; D] {
+        let diameter = self.diameter();
+        from_fn(|axis| self.origin[axis] + diameter[axis] / 2.0)
     }
 
-    /// The slack over which a point is clearly outside the circumsphere, and that within which it is clearly on it.
+    /// The barycentric coordinates of `x`, corrected once by their residual, which a thin simplex needs.
     #[inline(always)]
-    pub fn margins(&self, noise: f64) -> (f64, f64) {
-        let diameter = self.diameter();
-        let squared = dot(&diameter, &diameter);
-        let blurred = noise * squared.sqrt();
-        let clear = MAX_CONDITION * ((TIE + ROUNDING) * squared + blurred);
-        (clear, SLACK_ROUNDING * square(&self.edges) + blurred / 2.0)
+    pub fn weights(&self, x: &[f64; D]) -> [f64; CORNERS] {
+        let (mut weights, mut residual) = (self.coordinates(x), minus(x, &self.origin));
+        for (edge, weight) in self.edges.iter().zip(&weights[1..]) {
+            residual.iter_mut().zip(edge).for_each(|(rest, x)| *rest -= weight * x);
+        }
+        for (k, gradient) in self.gradients.iter().enumerate() {
+            let correction = dot(gradient, &residual);
+            weights[k + 1] += correction;
+            weights[0] -= correction;
+        }
+        weights
+    }
+
+    /// What counts as clear in this simplex: well beyond anything that the locator's tolerances could call a tie.
+    #[inline(always)]
+    pub fn margins(&self, frame: &Frame) -> Margins {
+        let (noise, whitened_noise) = frame.noise(&self.origin);
+        let (size, steepness, diameter) = (square(&self.edges).sqrt(), square(&self.gradients).sqrt(), self.diameter());
+        let width = dot(&diameter, &diameter).sqrt();
+        let stretch = frame.stretch()[..D].iter().copied().fold(1.0, f64::max);
+        let blur = whitened_noise + ROUNDING * stretch * size;
+        // In three dimensions a needle loses twice the digits that its thinness suggests.
+        let accurate = (size * steepness).powi(if D == 3 { 2 } else { 1 }) < MAX_WALK_CONDITION;
+        Margins {
+            weight: if accurate { DEGENERATE_WEIGHT + CLEAR * blur * steepness } else { f64::INFINITY },
+            outside: CLEAR * width * (CLEAR * TIE * width + CLEAR * blur * width * steepness),
+            tied: SLACK_ROUNDING * size * size + noise * width / 2.0,
+        }
     }
 
     /// Whether `point` is a vertex, or clearly leaves the simplex in the triangulation.
     #[inline(always)]
-    pub fn excludes(&self, points: &Points, point: u32, margins: (f64, f64)) -> bool {
+    pub fn excludes(&self, points: &Points, point: u32, margins: Margins) -> bool {
         if self.vertices[..=D].contains(&point) {
             return true;
         }
@@ -106,7 +138,7 @@ impl<const D: usize> Simplex<D> {
         let slack = dot(&offset, &minus(&offset, &self.diameter()));
         let ties = || from_fn(|k| points.tie(self.vertices[k.min(D)]));
         let second = || points.tie(point) - points.tie(self.vertices[0]) - dot(&offset, &self.gradient(ties()));
-        slack > margins.0 || slack.abs() <= margins.1 && second() > CLEAR * SECOND_TIE
+        slack > margins.outside || slack.abs() <= margins.tied && second() > CLEAR * SECOND_TIE
     }
 }
 
