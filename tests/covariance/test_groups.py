@@ -38,6 +38,14 @@ def test_components_share_one_budget(method, sizes, bytes_, seed):
     assert same_file(model, euclase.compress(cov, method=method, groups=groups, n_jobs=1, **budget))
 
 
+def test_bytes_go_to_the_group_that_gains(method):
+    strong = market(60)
+    alone = euclase.compress(strong, max_bytes=2000, method=method).report
+    # The other 60 variables need 8 bytes each for their variances, and 2 for the order.
+    both = euclase.compress(linalg.block_diag(chain(60, 1e-4), strong), max_bytes=2600, method=method).report
+    assert both.kl < 1.2 * alone.kl
+
+
 def test_many_small_groups_use_the_budget(method):
     cov, _ = shuffled([market(5 + k % 20, k) for k in range(30)])
     by_loss = euclase.compress(cov, max_kl=10, method=method).report
