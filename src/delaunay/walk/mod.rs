@@ -97,7 +97,7 @@ impl<'a, const D: usize> Walk<'a, D> {
         let simplex = Simplex::new(points, std::array::from_fn(|k| found.vertices[k.min(D)]));
         let margins = simplex.margins(points.frame());
         let Some(weights) = weights(&simplex, margins.weight, z) else { return found };
-        if self.near && !self.patch.covers(&simplex, margins) && !self.patch.suits(&simplex) {
+        if self.near && !self.patch.covers(&simplex, margins) {
             // Across a void, the points that matter next are those near this ball, and not those near the queries.
             self.wanted = Some(simplex.centre());
             for vertex in &found.vertices {

@@ -42,12 +42,6 @@ impl<const D: usize> Patch<D> {
         dot(&apart, &apart).sqrt() + (dot(&diameter, &diameter) / 4.0 + margins.outside).sqrt() < self.radius
     }
 
-    /// Whether the patch is a few times as wide as the simplex's ball, as it is among evenly spread points.
-    pub fn suits(&self, simplex: &Simplex<D>) -> bool {
-        let diameter = simplex.diameter();
-        (0.25..1.5).contains(&(dot(&diameter, &diameter).sqrt() / self.radius))
-    }
-
     /// Empties the patch, for the points within `radius` of `centre` to be added.
     pub fn reset(&mut self, centre: [f64; D], radius: f64) {
         (self.centre, self.radius, self.len) = (centre, radius, 0);
