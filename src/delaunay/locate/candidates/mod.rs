@@ -89,7 +89,6 @@ pub struct Candidates<'a> {
     /// By block, axis and slot.
     offsets: Aligned<f64>,
     blocks: Vec<Block>,
-    backwards: bool,
 }
 
 impl<'a> Candidates<'a> {
@@ -106,7 +105,6 @@ impl<'a> Candidates<'a> {
             gathered: 0,
             offsets: Aligned::default(),
             blocks: Vec::new(),
-            backwards: false,
         }
     }
 
@@ -231,10 +229,7 @@ impl<'a> Candidates<'a> {
     /// Sets each height to normal·δ − level.
     #[inline(always)]
     pub fn measure<S: Simd>(&mut self, simd: S, normal: &[f64], level: f64) {
-        // Back and forth, so that each pass begins with what the last one left in the cache.
-        self.backwards = !self.backwards;
         for b in 0..self.blocks.len() {
-            let b = if self.backwards { self.blocks.len() - 1 - b } else { b };
             self.blocks[b].height = self.affine(simd, b, normal, level);
         }
     }
