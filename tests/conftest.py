@@ -27,9 +27,7 @@ def cluster():
     from distributed import LocalCluster
 
     ports = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    # A worker would wait half a minute for a peer that a test has stopped.
-    patience = {"distributed.comm.timeouts.connect": "3s"}
-    workers = {"n_workers": 2, "threads_per_worker": 1, "processes": True, "config": patience}
+    workers = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
     with LocalCluster(host="127.0.0.1", **workers, **ports) as cluster:
         yield cluster
 
