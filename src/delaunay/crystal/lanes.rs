@@ -1,9 +1,13 @@
 //! A short array of numbers that is computed on as one.
 //!
-//! Inside [`crate::linalg::simd::vectorized`] each operation compiles to a few vector instructions. None is fused or
+//! In code that is compiled for an instruction set, each operation compiles to a few vector instructions. None is fused or
 //! reordered, so every instruction set gives the same bits.
 
 use std::ops::{Add, AddAssign, Div, Mul, Sub, SubAssign};
+
+use pulp::Simd;
+
+use crate::delaunay::lanes::{at_most, vectors};
 
 /// `N` numbers, aligned to a cache line. `N` is a power of two, at most 32.
 #[derive(Clone, Copy, Debug)]
@@ -39,29 +43,26 @@ impl<const N: usize> Lanes<N> {
 
     /// A bit for each lane, set where `self` is the greater.
     #[inline(always)]
-    pub fn exceeds(self, other: Self) -> u32 {
+    pub fn exceeds<S: Simd>(self, simd: S, other: Self) -> u32 {
+        let pairs = vectors::<S>(&self.0).iter().zip(vectors::<S>(&other.0));
         let mut bits = 0;
-        for lane in 0..N {
-            bits |= u32::from(self.0[lane] > other.0[lane]) << lane;
+        for (register, (&mine, &theirs)) in pairs.enumerate() {
+            bits |= at_most(simd, mine, theirs) << (register * S::F64_LANES);
         }
-        bits
+        !bits & (u32::MAX >> (32 - N))
     }
 
     #[inline(always)]
     pub fn sum(self) -> f64 {
-        self.reduce(|a, b| a + b)
+        self.fold::<1>(|a, b| a + b).0[0]
     }
 
+    /// Folds the lanes in half with `operation`, until `M` are left.
     #[inline(always)]
-    pub fn greatest(self) -> f64 {
-        self.reduce(greater)
-    }
-
-    #[inline(always)]
-    fn reduce(mut self, operation: impl Fn(f64, f64) -> f64) -> f64 {
+    pub fn fold<const M: usize>(mut self, operation: impl Fn(f64, f64) -> f64) -> Lanes<M> {
         macro_rules! halve {
             ($($half:literal),*) => {$(
-                if N > $half {
+                if M <= $half && $half < N {
                     for lane in 0..$half {
                         self.0[lane] = operation(self.0[lane], self.0[lane + $half]);
                     }
@@ -69,12 +70,21 @@ impl<const N: usize> Lanes<N> {
             )*};
         }
         halve!(16, 8, 4, 2, 1);
-        self.0[0]
+        let mut folded = Lanes::ZERO;
+        folded.0.copy_from_slice(&self.0[..M]);
+        folded
     }
 }
 
+/// Marks a loop over [`Lanes`] as a vector loop already. The compiler might otherwise turn it sideways, into gathers.
 #[inline(always)]
-fn greater(a: f64, b: f64) -> f64 {
+pub fn keep_lanes() {
+    std::hint::black_box(());
+}
+
+/// The greater of two numbers, as one instruction.
+#[inline(always)]
+pub fn greater(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
@@ -103,6 +113,12 @@ macro_rules! operator {
             }
         })?
     };
+}
+
+impl<const N: usize> Default for Lanes<N> {
+    fn default() -> Self {
+        Self::ZERO
+    }
 }
 
 operator!(Add add +, AddAssign add_assign);

@@ -18,6 +18,7 @@ mod tableau;
 
 pub use grower::{Grower, Growth};
 pub use lanes::Lanes;
+pub(super) use lanes::keep_lanes;
 pub use simplices::Crystal;
 
 use super::{Error, Index, Query, Rows};

@@ -3,6 +3,8 @@
 //! A simplex that has replaced m of the root's vertices sees each row of the tableau plus a mix of those m rows. So a
 //! point costs m multiplications in any dimension, and since the mixes are solved for afresh, no error builds up.
 
+use pulp::Simd;
+
 use super::cloud::{Block, Cloud};
 use super::ratio::RatioTest;
 use super::solve::solve;
@@ -59,7 +61,7 @@ impl Pivot {
 
     /// Finds what lies across the facet opposite `slot`.
     #[inline(always)]
-    pub fn across(&mut self, tableau: &mut Tableau, cloud: &Cloud<'_>, slot: usize) -> Across {
+    pub fn across<S: Simd>(&mut self, simd: S, tableau: &mut Tableau, cloud: &Cloud<'_>, slot: usize) -> Across {
         // Pushed by t, the sphere's reach grows by t · spread.
         let (mut flat, mut spread) = (tableau.planes.flat[slot], 1.0);
         for (share, &row) in self.mix(slot).iter().zip(&self.slots) {
@@ -67,10 +69,9 @@ impl Pivot {
             spread += share;
         }
         self.test.aim(flat);
-        let mut block = 0;
-        while self.test.nearness * (SAFE_REACH * tableau.clearances[block] - self.reach) <= spread.max(0.0) {
-            if block == cloud.block_count() {
-                return Across::Unknown;
+        for block in 0..cloud.block_count() {
+            if self.test.stops_within(simd, SAFE_REACH * tableau.clearances[block] - self.reach, spread.max(0.0)) {
+                break;
             }
             if block == self.test.known() {
                 tableau.reach(cloud, block);
@@ -79,17 +80,27 @@ impl Pivot {
                 self.test.add_slacks(slack, length, planes.diameter + self.reach, planes.noise);
             }
             self.test.add_heights(self.row(tableau.block(block), slot));
-            block += 1;
-            if tableau.clearances[block] == f64::INFINITY {
-                break;
-            }
         }
         let tie = tableau.planes.tie();
         let second_slack = |column| {
             let added = self.mix(tie).iter().zip(&self.slots).map(|(share, &row)| share * tableau.entry(row, column));
             tableau.entry(tie, column) + added.sum::<f64>()
         };
-        self.test.entering(second_slack).map_or(Across::Hull, Across::Column)
+        match self.test.entering(simd, second_slack) {
+            Some(column) if cloud.horizon == f64::INFINITY || self.is_within_horizon(tableau, slot, column) => {
+                Across::Column(column)
+            }
+            None if cloud.horizon == f64::INFINITY => Across::Hull,
+            _ => Across::Unknown,
+        }
+    }
+
+    /// Whether the sphere through `column` and the facet opposite `slot` leaves out the points beyond the cloud.
+    fn is_within_horizon(&self, tableau: &Tableau, slot: usize, column: usize) -> bool {
+        let push = self.test.slack(column) / self.test.depth(column);
+        let mixes = self.mix(tableau.planes.slack()).iter().zip(self.mix(slot));
+        let tilts = self.slots.iter().zip(mixes).map(|(&facet, (own, pushed))| (facet, own + push * pushed));
+        tableau.planes.is_within_horizon(tilts.chain([(slot, push)]))
     }
 
     /// One row of a block, as this simplex sees it.

@@ -3,11 +3,13 @@
 //! Each is known by its values at the vertices, so one linear system gives them all. Lengths are in units of the
 //! root's longest edge from its first vertex.
 
-use super::cloud::Block;
+use super::cloud::{Block, Cloud};
 use super::ratio::norm;
 use super::root::Root;
 use super::solve::solve;
-use crate::delaunay::Points;
+
+/// A sphere is within the horizon if it takes up at most this share of it, which is far beyond rounding.
+const SAFE_HORIZON: f64 = 0.999;
 
 /// The functions of one root: first its facets, then [`Self::slack`] and [`Self::tie`].
 #[derive(Default)]
@@ -19,7 +21,9 @@ pub struct Planes {
     /// How far rounding may have moved a point.
     pub noise: f64,
     /// One unit of the frame.
-    pub scale: f64,
+    scale: f64,
+    /// The cloud's horizon, and its centre less the origin.
+    horizon: (f64, Vec<f64>),
     origin: Vec<f64>,
     /// For each function, its gradient and then its value at the origin.
     coefficients: Vec<f64>,
@@ -41,7 +45,8 @@ impl Planes {
 
     /// Finds the functions of `root`. Returns false if it is too thin for that.
     #[inline(always)]
-    pub fn reset(&mut self, points: &Points, root: &Root) -> bool {
+    pub fn reset(&mut self, cloud: &Cloud<'_>, root: &Root, centre: &[f64]) -> bool {
+        let points = cloud.points;
         let (rank, corners, first) = (points.rank(), root.vertices.len(), root.vertices[0]);
         let edge = |vertex| points.point(vertex).iter().zip(points.point(first)).map(|(to, from)| to - from);
         let scale = root.vertices.iter().map(|&vertex| norm(edge(vertex))).fold(0.0, f64::max).recip();
@@ -73,8 +78,24 @@ impl Planes {
         (self.diameter, self.noise, self.scale) = (norm(gradient(corners)), root.blur.noise * scale, scale);
         self.origin.clear();
         self.origin.extend(points.point(first));
+        self.horizon = (cloud.horizon * scale, centre.iter().zip(&self.origin).map(|(z, x)| (z - x) * scale).collect());
         self.offsets.resize(rank, Block::ZERO);
         true
+    }
+
+    /// Whether a Delaunay sphere, whose slack is the root's plus λ times the height above each facet of `tilts`, is
+    /// within the cloud's horizon. The origin is not inside it, so its radius is at most its centre's distance.
+    pub fn is_within_horizon(&self, tilts: impl Iterator<Item = (usize, f64)> + Clone) -> bool {
+        let (horizon, query) = &self.horizon;
+        let slope = |function: usize, axis: usize| self.coefficients[function * (query.len() + 1) + axis];
+        let (mut from_origin, mut from_query) = (0.0, 0.0);
+        for (axis, z) in query.iter().enumerate() {
+            let tilt: f64 = tilts.clone().map(|(facet, share)| share * slope(facet, axis)).sum();
+            let centre = -0.5 * (slope(self.slack(), axis) + tilt);
+            from_origin += centre * centre;
+            from_query += (centre - z) * (centre - z);
+        }
+        from_origin.sqrt() + from_query.sqrt() <= SAFE_HORIZON * horizon
     }
 
     /// Takes `coordinates` as the points that [`Self::value`] speaks of, and returns their squared offsets.

@@ -4,9 +4,12 @@
 //! two passes allow for rounding: the first finds how far the sphere can go if each slack may fall under zero by its
 //! tolerance, and the second takes, of the points met by then, the one with the least second slack / depth.
 
+use pulp::Simd;
+
 use super::cloud::{Block, WIDTH};
+use super::lanes::{Lanes, greater};
 use crate::delaunay::Frame;
-use crate::delaunay::lanes::ones;
+use crate::delaunay::lanes::{LANES, ones};
 use crate::delaunay::tolerance::{INSIDE, TIE};
 
 /// Rounding of the coordinates counts this many times: once for the point, and more for the corners it is held to.
@@ -42,8 +45,8 @@ pub struct RatioTest {
     /// The depths beyond the plane, or zero.
     depths: Vec<Block>,
     flat: f64,
-    /// The greatest depth / slack so far.
-    pub nearness: f64,
+    /// The greatest depth / slack so far, in each lane of a register.
+    nearness: Lanes<LANES>,
 }
 
 impl RatioTest {
@@ -70,7 +73,7 @@ impl RatioTest {
     #[inline(always)]
     pub fn aim(&mut self, flat: f64) {
         self.depths.clear();
-        (self.flat, self.nearness) = (flat, 0.0);
+        (self.flat, self.nearness) = (flat, Lanes::ZERO);
     }
 
     /// Adds the next block's heights above the plane. The sphere moves down.
@@ -78,18 +81,24 @@ impl RatioTest {
     pub fn add_heights(&mut self, heights: Block) {
         let flat = self.flat;
         let depth = heights.map(|height| if height < -flat { -height } else { 0.0 });
-        let greatest = (depth * self.slacks[self.depths.len()][1]).greatest();
-        self.nearness = if greatest > self.nearness { greatest } else { self.nearness };
+        // With `greater` this would compile to a masked store, which the next load has to wait for.
+        self.nearness = (depth * self.slacks[self.depths.len()][1]).fold(greater).zip(self.nearness, f64::max);
         self.depths.push(depth);
+    }
+
+    /// Whether a point is met before the sphere has been pushed by `room / rate`.
+    #[inline(always)]
+    pub fn stops_within<S: Simd>(&self, simd: S, room: f64, rate: f64) -> bool {
+        (self.nearness * room).exceeds(simd, Lanes::splat(rate)) != 0
     }
 
     /// The position of the point that enters, if any lies beyond the plane.
     #[inline(always)]
-    pub fn entering(&self, second_slack: impl Fn(usize) -> f64) -> Option<usize> {
+    pub fn entering<S: Simd>(&self, simd: S, second_slack: impl Fn(usize) -> f64) -> Option<usize> {
         let second_ratio = |position| second_slack(position) / self.depth(position);
-        let mut best = None;
+        let (nearness, mut best) = (self.nearness.fold::<1>(greater).0[0], None);
         for (block, (depth, [slack, _])) in self.depths.iter().zip(&self.slacks).enumerate() {
-            for lane in ones(depth.exceeds((*slack * self.nearness - self.flat).max(0.0))) {
+            for lane in ones(depth.exceeds(simd, (*slack * nearness - self.flat).max(0.0))) {
                 let position = block * WIDTH + lane;
                 if best.is_none_or(|best| second_ratio(position) < second_ratio(best)) {
                     best = Some(position);

@@ -3,6 +3,8 @@
 //! The face comes with an empty ball. Push that along a fixed direction normal to the face, or else the opposite way,
 //! until it meets a point, and repeat. Where it meets none either way, the points are flat in that direction.
 
+use pulp::Simd;
+
 use super::cloud::{Block, Cloud};
 use super::ratio::{Blur, RatioTest, norm};
 use crate::delaunay::{Ball, Location};
@@ -24,7 +26,7 @@ pub struct Root {
 impl Root {
     /// Completes the face of `found`. Returns false if that takes points beyond the cloud.
     #[inline(always)]
-    pub fn complete(&mut self, cloud: &Cloud<'_>, found: &Location) -> bool {
+    pub fn complete<S: Simd>(&mut self, simd: S, cloud: &Cloud<'_>, found: &Location) -> bool {
         let (points, frame) = (cloud.points, cloud.points.frame());
         let (rank, stretch, corner) = (points.rank(), frame.stretch(), points.point(found.vertices[0]));
         self.vertices.clone_from(&found.vertices);
@@ -43,13 +45,13 @@ impl Root {
             let known = self.basis.len();
             extend_basis(&mut self.basis, fixed.by_ref().take(rank), rank);
             let mut normal: Vec<f64> = self.basis[known..].iter().zip(stretch).map(|(u, s)| u * s).collect();
-            let mut met = self.push(cloud, found, &mut ball, &normal);
+            let mut met = self.push(simd, cloud, found, &mut ball, &normal);
             if met.is_none() {
                 if cloud.horizon < f64::INFINITY {
                     return false;
                 }
                 normal.iter_mut().for_each(|slope| *slope = -*slope);
-                met = self.push(cloud, found, &mut ball, &normal);
+                met = self.push(simd, cloud, found, &mut ball, &normal);
             }
             if let Some(vertex) = met {
                 self.vertices.push(vertex);
@@ -64,7 +66,14 @@ impl Root {
 
     /// Pushes `ball` against `normal` until it meets a point.
     #[inline(always)]
-    fn push(&mut self, cloud: &Cloud<'_>, found: &Location, ball: &mut Ball, normal: &[f64]) -> Option<u32> {
+    fn push<S: Simd>(
+        &mut self,
+        simd: S,
+        cloud: &Cloud<'_>,
+        found: &Location,
+        ball: &mut Ball,
+        normal: &[f64],
+    ) -> Option<u32> {
         let (points, origin) = (cloud.points, &found.projection);
         let along = |gradient: &[f64], point| -> f64 {
             points.point(point).iter().zip(origin).zip(gradient).map(|((x, z), slope)| (x - z) * slope).sum()
@@ -88,7 +97,7 @@ impl Root {
             let point = cloud.id(position);
             points.tie(point) - along(&ball.tie_gradient, point) - ball.tie_level
         };
-        let position = self.test.entering(second_slack)?;
+        let position = self.test.entering(simd, second_slack)?;
         let depth = self.test.depth(position);
         let (step, second_step) = (self.test.slack(position) / depth, second_slack(position) / depth);
         for (axis, slope) in normal.iter().enumerate() {

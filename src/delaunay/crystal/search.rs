@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasherDefault, Hasher};
 
+use pulp::Simd;
+
 use super::cloud::Cloud;
 use super::pivot::{Across, Pivot};
 use super::root::Root;
@@ -15,7 +17,6 @@ use crate::runtime::Context;
 
 /// The simplices that are expanded between two checks for an interrupt.
 const CHECK_EVERY: usize = 32;
-const NONE: u32 = u32::MAX;
 
 /// The scratch space of a search.
 #[derive(Default)]
@@ -25,8 +26,8 @@ pub struct Search {
     pivot: Pivot,
     /// A simplex is known by the XOR of its vertices' hashes. Two of a million share one with a chance of 3e-8.
     seen: HashSet<u64, BuildHasherDefault<Unhashed>>,
-    /// The position among the crystal's vertices of each point, while it is one.
-    positions: Vec<u32>,
+    /// For each point, one more than its position among the crystal's vertices, or zero.
+    places: Vec<u32>,
     /// The column of the tableau of each vertex that has entered by a step.
     columns: Vec<usize>,
     /// The simplex that is being expanded: its vertices' positions, and its (slot, column)s that are not the root's.
@@ -37,29 +38,33 @@ pub struct Search {
 impl Search {
     /// Grows `crystal` around `found`. Returns false if that takes points beyond the cloud.
     #[inline(always)]
-    pub fn run(
+    pub fn run<S: Simd>(
         &mut self,
+        simd: S,
         cloud: &Cloud<'_>,
         found: &Location,
         growth: Growth,
         crystal: &mut Crystal,
         context: Context,
     ) -> Result<bool, CrystalError> {
-        self.positions.resize(cloud.points.len(), NONE);
-        crystal.vertices.drain(..).for_each(|point| self.positions[point as usize] = NONE);
-        if !self.root.complete(cloud, found) {
+        if self.places.is_empty() {
+            // Zeroed memory costs nothing until it is touched, which matters to a single query among many points.
+            self.places = vec![0; cloud.points.len()];
+        }
+        crystal.vertices.drain(..).for_each(|point| self.places[point as usize] = 0);
+        if !self.root.complete(simd, cloud, found) {
             return Ok(false);
         }
         crystal.vertices.extend(&self.root.vertices);
-        (0..).zip(&crystal.vertices).for_each(|(position, &point)| self.positions[point as usize] = position);
+        (1..).zip(&crystal.vertices).for_each(|(place, &point)| self.places[point as usize] = place);
         crystal.steps.clear();
         crystal.steps.push(Step::default());
         crystal.levels.clear();
         crystal.levels.push((1, crystal.vertices.len()));
-        if crystal.vertices.len() == 1 || !self.tableau.reset(cloud, &self.root) {
+        if crystal.vertices.len() == 1 || !self.tableau.reset(cloud, &self.root, &found.projection) {
             return Ok(true);
         }
-        if self.tableau.clearances[cloud.block_count()] <= 0.0 {
+        if cloud.horizon < f64::INFINITY && !self.tableau.planes.is_within_horizon(std::iter::empty()) {
             return Ok(false);
         }
         self.columns.resize(crystal.vertices.len(), 0);
@@ -70,7 +75,7 @@ impl Search {
         while crystal.depth() < growth.depth && !growth.is_enough(crystal) {
             let known = crystal.steps.len();
             for simplex in expanded..known {
-                if !self.expand(cloud, simplex, crystal) {
+                if !self.expand(simd, cloud, simplex, crystal) {
                     return Ok(false);
                 }
                 if crystal.steps.len() > MAX_SIMPLICES {
@@ -91,7 +96,7 @@ impl Search {
 
     /// Adds the neighbours of `simplex` that are new.
     #[inline(always)]
-    fn expand(&mut self, cloud: &Cloud<'_>, simplex: usize, crystal: &mut Crystal) -> bool {
+    fn expand<S: Simd>(&mut self, simd: S, cloud: &Cloud<'_>, simplex: usize, crystal: &mut Crystal) -> bool {
         self.recall(simplex, crystal);
         if !self.pivot.reset(&self.tableau, &self.replaced) {
             return true;
@@ -99,26 +104,27 @@ impl Search {
         let key = self.corners.iter().fold(0, |key, &corner| key ^ hash(crystal.vertices[corner as usize]));
         let to_parent = (simplex > 0).then_some(crystal.steps[simplex].slot);
         for (slot, &leaving) in (0..).zip(&self.corners).filter(|&(slot, _)| Some(slot) != to_parent) {
-            let column = match self.pivot.across(&mut self.tableau, cloud, slot as usize) {
+            let column = match self.pivot.across(simd, &mut self.tableau, cloud, slot as usize) {
                 Across::Column(column) => column,
                 Across::Hull => continue,
                 Across::Unknown => return false,
             };
             let point = self.tableau.point(column);
-            let entering = &mut self.positions[point as usize];
+            let fresh = crystal.vertices.len() as u32;
+            let entering = self.places[point as usize].checked_sub(1).unwrap_or(fresh);
             // Only the rounding of an extremely thin simplex can put its own vertex beyond a facet.
-            if self.corners.contains(entering)
-                || !self.seen.insert(key ^ hash(crystal.vertices[leaving as usize]) ^ hash(point))
+            if !self.seen.insert(key ^ hash(crystal.vertices[leaving as usize]) ^ hash(point))
+                || self.corners.contains(&entering)
             {
                 continue;
             }
-            if *entering == NONE {
-                *entering = crystal.vertices.len() as u32;
+            if entering == fresh {
+                self.places[point as usize] = fresh + 1;
                 crystal.vertices.push(point);
                 self.columns.push(column);
             }
-            self.columns[*entering as usize] = column;
-            crystal.steps.push(Step { parent: simplex as u32, slot, leaving, entering: *entering });
+            self.columns[entering as usize] = column;
+            crystal.steps.push(Step { parent: simplex as u32, slot, leaving, entering });
         }
         true
     }

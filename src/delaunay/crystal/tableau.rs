@@ -21,7 +21,7 @@ const CLASSES: usize = 128;
 #[derive(Default)]
 pub struct Tableau {
     pub planes: Planes,
-    /// For each block, and then for the points beyond the cloud, a clearance that none from there on is under.
+    /// For each block, a clearance that none from there on is under.
     pub clearances: Vec<f64>,
     /// The points, by rising clearance.
     order: Vec<u32>,
@@ -34,17 +34,15 @@ pub struct Tableau {
 impl Tableau {
     /// Starts again from `root`. Returns false if that is too thin.
     #[inline(always)]
-    pub fn reset(&mut self, cloud: &Cloud<'_>, root: &Root) -> bool {
-        if !self.planes.reset(cloud.points, root) {
+    pub fn reset(&mut self, cloud: &Cloud<'_>, root: &Root, centre: &[f64]) -> bool {
+        if !self.planes.reset(cloud, root, centre) {
             return false;
         }
         self.rows = self.planes.tie() + 2;
         self.blocks.clear();
         self.coordinates.resize(cloud.points.rank(), Block::ZERO);
-        let margin = CLEARANCE_MARGIN * (TIE + self.planes.noise);
-        self.classify(cloud, margin * (1.0 + self.planes.diameter));
-        // The root's sphere holds the query, and meets every facet.
-        self.sort(cloud, cloud.horizon * self.planes.scale - self.planes.diameter * (1.0 + margin));
+        self.classify(cloud, CLEARANCE_MARGIN * (TIE + self.planes.noise) * (1.0 + self.planes.diameter));
+        self.sort(cloud);
         true
     }
 
@@ -67,9 +65,9 @@ impl Tableau {
         self.classes.truncate(cloud.ids.len());
     }
 
-    /// A counting sort. `beyond` is the least clearance of the points that the cloud lacks.
+    /// A counting sort.
     #[inline(always)]
-    fn sort(&mut self, cloud: &Cloud<'_>, beyond: f64) {
+    fn sort(&mut self, cloud: &Cloud<'_>) {
         let mut next = [0; CLASSES];
         self.classes.iter().for_each(|&class| next[usize::from(class) % CLASSES] += 1);
         self.clearances.clear();
@@ -77,9 +75,8 @@ impl Tableau {
         for (class, count) in (0..).zip(&mut next) {
             end += std::mem::replace(count, end);
             let least = if class == 0 { 0.0 } else { f64::from_bits(((class + LEAST_CLASS) as u64) << CLASS_SHIFT) };
-            self.clearances.resize(end.div_ceil(WIDTH), least.min(beyond));
+            self.clearances.resize(end.div_ceil(WIDTH), least);
         }
-        self.clearances.push(beyond);
         self.order.resize(end, 0);
         for (&point, &class) in cloud.ids.iter().zip(&self.classes) {
             let place = &mut next[usize::from(class) % CLASSES];

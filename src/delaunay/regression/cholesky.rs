@@ -4,6 +4,7 @@
 //! full vector.
 
 use super::kernels::Each;
+use crate::delaunay::crystal::keep_lanes;
 
 /// Rows that are eliminated together, sharing each load of the rows above them.
 const PANEL: usize = 4;
@@ -64,6 +65,7 @@ pub fn backward(factor: &[Each], side: &mut [Each]) {
         let solved = side[entry] * row[entry];
         side[entry] = solved;
         for (earlier, &coefficient) in side[..entry].iter_mut().zip(row) {
+            keep_lanes();
             *earlier -= coefficient * solved;
         }
     }

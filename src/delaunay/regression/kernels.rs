@@ -2,7 +2,7 @@
 //!
 //! With b = 0 this is the exponential kernel, for rough functions, and with b = c the Matérn-3/2, for smooth ones.
 
-use crate::delaunay::crystal::Lanes;
+use crate::delaunay::crystal::{Lanes, keep_lanes};
 
 /// How many candidates are kriged at once.
 pub const CANDIDATES: usize = 8;
@@ -38,6 +38,7 @@ impl Kernels {
 #[inline(always)]
 fn decayed(x: Each) -> Each {
     const NEGLIGIBLE: f64 = 40.0;
+    keep_lanes();
     let x = (x * -1.0).max(-NEGLIGIBLE) * (1.0 / 64.0);
     let mut power = Each::splat(1.0 / 40320.0);
     for factorial in [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {

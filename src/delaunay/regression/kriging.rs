@@ -6,6 +6,7 @@
 
 use super::cholesky::{backward, dot, factorize, forward, start};
 use super::kernels::{Each, Kernels};
+use crate::delaunay::crystal::keep_lanes;
 
 /// The kriging system of one query. Its buffers serve the next query too.
 #[derive(Default)]
@@ -48,6 +49,7 @@ impl Kriging {
         let shift = missing / dot(&self.ones, &self.ones);
         let variance = kernels.nugget + 1.0 - dot(&self.weights, &self.weights) + missing * shift;
         for (weight, &one) in self.weights.iter_mut().zip(&self.ones) {
+            keep_lanes();
             *weight += one * shift;
         }
         backward(&self.factor, &mut self.weights);
@@ -88,6 +90,7 @@ impl Kriging {
         forward(&self.factor, [&mut self.dual], 0..values.len());
         let mean = dot(&self.ones, &self.dual) / dot(&self.ones, &self.ones);
         for (dual, &one) in self.dual.iter_mut().zip(&self.ones) {
+            keep_lanes();
             *dual -= one * mean;
         }
         let scale = dot(&self.dual, &self.dual) / values.len() as f64;

@@ -16,6 +16,10 @@ _FAR = 1e12
 # The powers are estimated from about this many rows, and kept this near to 1, which changes nothing.
 _POWER_ROWS = 2000
 _POWER_RANGE = 4.0
+# Before bending, a column is clipped at this many widths beyond the range of its distinct values, less this share at
+# each end. One wild entry would otherwise squeeze all the others into a point.
+_FENCE, _TAIL = 5.0, 0.02
+_OPEN = (-np.inf, np.inf)
 
 
 def varies(table: Array) -> NDArray[np.bool_]:
@@ -54,8 +58,9 @@ class Standard:
 
 @dataclass(frozen=True)
 class Warp:
-    """Standardises, makes each column more nearly normal, and standardises again. Constant columns become zero."""
+    """Clips, standardises, makes each column more nearly normal, and standardises again. Constants become zero."""
 
+    fences: Array
     before: Standard
     powers: Array
     after: Standard
@@ -64,19 +69,29 @@ class Warp:
     @classmethod
     def fit(cls, table: Array, counts: Array, bend: bool) -> Self:
         """Fit to the rows of `table`. Without `bend` it only standardises."""
+        fences = np.transpose([_fences(column) if bend else _OPEN for column in table.T])
+        table = np.clip(table, *fences)
         before, varying = Standard.fit(table, counts), varies(table)
         scores = before(table)
         powers = np.array([_power(column) if bend else 1.0 for column in (scores * varying).T])
-        return cls(before, powers, Standard.fit(_bend(scores, powers), counts), varying)
+        return cls(fences, before, powers, Standard.fit(_bend(scores, powers), counts), varying)
 
     def __call__(self, table: Array) -> Array:
-        return self.after(_bend(self.before(table), self.powers)) * self.varying
+        return self.after(_bend(self.before(np.clip(table, *self.fences)), self.powers)) * self.varying
 
     def derivative(self, table: Array) -> Array:
         """The slope of the map at each entry of `table`."""
-        scores = self.before(table)
+        scores, free = self.before(table), self.varying & (table == np.clip(table, *self.fences))
         slope = (1 + np.abs(scores)) ** (np.sign(scores) * (self.powers - 1))
-        return np.asarray(slope * self.varying / self.before.scale / self.after.scale)
+        return np.asarray(slope * free / self.before.scale / self.after.scale)
+
+
+def _fences(column: Array) -> tuple[float, float]:
+    values = np.unique(column)
+    tail = min(int(np.ceil(_TAIL * len(values))), len(values) - 1)
+    low, high = float(values[tail]), float(values[-1 - tail])
+    width = high - low
+    return (low - _FENCE * width, high + _FENCE * width) if width > _CONSTANT * max(high, -low) else _OPEN
 
 
 def _power(scores: Array) -> float:

@@ -93,9 +93,13 @@ class CrystallizationRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.powers_ = model.warp.powers.copy()
         self.metric_ = np.eye(table.shape[1]) if model.axes is None else model.axes @ model.axes.T
         self.blend_ = self._per_target(model.plan.blend.copy()) if model.plan.kriges else None
-        with np.errstate(over="ignore"):
-            self.loo_error_ = self._per_target(model.mean_squares * model.units.scale**2)
         return self
+
+    @property
+    def loo_error_(self) -> Any:
+        check_is_fitted(self, "_model")
+        with np.errstate(over="ignore"):
+            return self._per_target(self._model.noise.mean_squares * self._model.units.scale**2)
 
     def predict(self, X: ArrayLike, return_std: bool = False, progress: bool | None = None) -> Any:
         """Predict the targets of the rows of X, of shape (m, d). A Dask array gives lazy results.

@@ -10,7 +10,6 @@ from euclase.delaunay._regression.columns import Array, Standard, Warp
 from euclase.delaunay._regression.leave_one_out import Scorer, Trial
 from euclase.delaunay._regression.local import KERNELS, Plan
 from euclase.delaunay._regression.model import Model
-from euclase.delaunay._regression.noise import Noise
 from euclase.delaunay._regression.table import Repeats, Rows
 from euclase.delaunay._regression.trend import Ridge
 
@@ -22,8 +21,12 @@ _ENOUGH_FACETS = 20_000
 _MOST_LOCAL_DEPTH = 8
 # Kriging grows its crystal among this many nearest points, and uses this many vertices, or a multiple of the rank.
 _AMONG, _MOST_VERTICES = 128, 64
-# At most this many points are scored, and fewer once rank² times their number would pass the budget.
-_MOST_SCORED, _LEAST_SCORED, _SCORING_BUDGET = 1000, 40, 4_000_000
+# A crystal costs about rank² times the points that it grows among, or times this many if that is more. Points are
+# scored until those costs reach the budget.
+_LEAST_CLOUD, _SCORING_BUDGET = 2000, 2_000_000_000
+_MOST_SCORED, _LEAST_SCORED = 1000, 40
+# The columns are not bent if the trend's error without that is under this share of its error with it.
+_UNBENT_ERROR = 0.7
 # A local depth costs a crystal for each vertex of the query's simplex, so it is scored on fewer.
 _MOST_SCORED_LOCALLY = 200
 
@@ -39,41 +42,71 @@ class Settings:
     n_jobs: int | None
 
 
+@dataclass
+class Tally:
+    """Reports the points that have been left out, as a share of the `total` that is expected."""
+
+    report: Callable[[float], None]
+    total: int = 1
+    done: int = 0
+
+    def advance(self, points: int) -> None:
+        self.done += points
+        self.report(min(self.done / self.total, 1.0))
+
+
 def learn(table: Array, targets: Array, settings: Settings, report: Callable[[float], None]) -> Model:
     """Fit to `table`, of shape (n, d), and `targets`, of shape (n, t)."""
     repeats, distinct = Repeats.find(table)
-    counts, learned = repeats.counts, settings.metric == "learned"
-    warp, units = Warp.fit(distinct, counts, bend=learned), Standard.fit(targets[repeats.rows])
-    warped, scores = warp(distinct), units(targets)
-    values = repeats.means(scores)
+    counts, learned, raw = repeats.counts, settings.metric == "learned", settings.metric == "euclidean"
+    units, shuffled = Standard.fit(targets[repeats.rows]), settings.rng.permutation(len(distinct))
+    values = repeats.means(units(targets))
+    warp, ridge = _prepare(distinct, counts, values, shuffled[:_MOST_SCORED], settings)
+    warped = warp(distinct)
     axes = metric.first_axes(warped) if learned else None
-    shuffled = settings.rng.permutation(len(distinct))
-    ridge = Ridge(warped, counts, values, shuffled[:_MOST_SCORED]) if settings.kriges else None
 
-    width = min(len(distinct), (distinct if axes is None else axes).shape[1])
-    scored = shuffled[: min(max(_SCORING_BUDGET // width**2, _LEAST_SCORED), _MOST_SCORED)]
-    advance = _counter(2 * len(scored) + learned * metric.expected_work(len(scored)), report)
-    raw = settings.metric == "euclidean"
-    scorer = Scorer(distinct if raw else warped, counts, values, ridge, settings.n_jobs, advance)
+    tally = Tally(report)
+    scorer = Scorer(distinct if raw else warped, counts, values, ridge, settings.n_jobs, tally.advance)
     sample = scorer.sample(axes)
-    rank = sample.native.rank
-    best = scorer.trial(axes, sample, _first_plan(settings, rank, targets.shape[1]), scored, "explanation")
-    if learned:
-        best = metric.improve(scorer, best, scored, settings.rng)
+    plan = _first_plan(settings, sample.native.rank, targets.shape[1])
+    cloud = max(min(len(distinct), plan.among), _LEAST_CLOUD)
+    scored = shuffled[
+        : np.clip(_SCORING_BUDGET // (cloud * max(sample.native.rank, 1) ** 2), _LEAST_SCORED, _MOST_SCORED)
+    ]
+    tally.total = 2 * len(scored) + learned * metric.expected_work(len(scored))
 
+    if learned or settings.kriges or settings.depth == "auto":
+        best = scorer.trial(axes, sample, plan, scored, "explanation")
+        if learned:
+            best = metric.improve(scorer, best, scored, settings.rng)
+        if settings.depth == "auto" and not settings.kriges:
+            best = _best_depth(scorer, best, scored)
+        axes, sample, plan = best.axes, best.sample, best.plan
     if settings.depth == "local":
-        scored = scored[:_MOST_SCORED_LOCALLY]
-        plan = replace(best.plan, depth=_MOST_LOCAL_DEPTH, local_depth=True)
-    else:
-        plan = _best_depth(scorer, best, scored) if settings.depth == "auto" and not settings.kriges else best.plan
-    if plan is not best.tried:
-        best = scorer.trial(best.axes, best.sample, plan, scored, "explanation")
-    rows, owners = repeats.expand(scored)
-    errors = (best.errors_of(plan) + values[scored])[owners] - scores[rows]
-    noise, trend = Noise.fit(errors, best.fits.spreads[owners]), ridge.trend if ridge else None
-    return Model(
-        warp, raw, best.axes, best.sample, plan, trend, units, noise, repeats, targets, (errors**2).mean(axis=0)
-    )
+        plan, scored = replace(plan, depth=_MOST_LOCAL_DEPTH, local_depth=True), scored[:_MOST_SCORED_LOCALLY]
+
+    left_out = None
+    if ridge is not None:
+        last = scorer.trial(axes, sample, plan, scored, "explanation")
+        left_out = last.errors_of(plan) + values[scored], last.fits.spreads
+    trend = ridge.trend if ridge else None
+    return Model(warp, raw, axes, sample, plan, trend, units, repeats, targets, scored, left_out)
+
+
+def _prepare(
+    points: Array, counts: Array, values: Array, scored: Rows, settings: Settings
+) -> tuple[Warp, Ridge | None]:
+    """The map of the columns, and under kriging the trend on them."""
+    warp = Warp.fit(points, counts, bend=settings.metric == "learned")
+    if not settings.kriges:
+        return warp, None
+    ridge = Ridge(warp(points), counts, values, scored)
+    if settings.metric == "learned":
+        plain = Warp.fit(points, counts, bend=False)
+        rival = Ridge(plain(points), counts, values, scored)
+        if rival.loss < ridge.loss + np.log(_UNBENT_ERROR):
+            return plain, rival
+    return warp, ridge
 
 
 def _first_plan(settings: Settings, rank: int, targets: int) -> Plan:
@@ -89,7 +122,7 @@ def _first_plan(settings: Settings, rank: int, targets: int) -> Plan:
     return plan
 
 
-def _best_depth(scorer: Scorer, start: Trial, scored: Rows) -> Plan:
+def _best_depth(scorer: Scorer, start: Trial, scored: Rows) -> Trial:
     """Walk from the depth of `start`, up or else down, for as long as the error falls."""
     best = start
     for step in (1, -1):
@@ -100,15 +133,4 @@ def _best_depth(scorer: Scorer, start: Trial, scored: Rows) -> Plan:
             best = trial
         if best is not start:
             break
-    return best.plan
-
-
-def _counter(total: int, report: Callable[[float], None]) -> Callable[[int], None]:
-    done = 0
-
-    def advance(work: int) -> None:
-        nonlocal done
-        done += work
-        report(min(done / total, 1.0))
-
-    return advance
+    return best

@@ -46,7 +46,7 @@ class Trial:
 
     @property
     def loss(self) -> float:
-        return float(np.log(self.mean_squares).sum())
+        return float(np.log(self.mean_squares).mean())
 
 
 class Scorer:

@@ -73,7 +73,7 @@ class Sample:
     """Indexed points with their counts and values. It pickles as its arrays, and builds the index on loading."""
 
     def __init__(self, points: Array, counts: Array, values: Array, n_jobs: int | None) -> None:
-        self._arguments = points, counts, values, n_jobs
+        self._arrays, self.n_jobs = (points, counts, values), n_jobs
         self.native, self._dimension = _core.Sample(points, counts, values, n_jobs), points.shape[1]
 
     def at(self, queries: Array, plan: Plan, detail: Detail, n_jobs: int | None, report: Report) -> Fits:
@@ -91,4 +91,4 @@ class Sample:
         return Fits(**{name: array.reshape(-1, *shapes.get(name, ())) for name, array in flat.items()})
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sample, self._arguments
+        return Sample, (*self._arrays, self.n_jobs)

@@ -20,6 +20,8 @@ MOST_AXES = 32
 _ROUNDS = 2
 # The metric's eigenvalues are at least this share of the largest, so that no direction is lost for good.
 _FLOOR = 1e-3
+# Fitting an axis to m rows lowers the logarithm of their error by about this over m, even if they are pure noise.
+_OPTIMISM = 2.0
 # A descent takes this many of Adam's steps, each of about this size in the logarithms of the scales.
 _STEPS, _STEP_SIZE, _MOMENTA = 8, 0.5, (0.5, 0.8)
 _DESCENTS = 2
@@ -47,6 +49,8 @@ def improve(scorer: Scorer, first: Trial, scored: Rows, rng: np.random.RandomSta
         axes = _follow_gradients(scorer, trial, scored)
         trial = scorer.trial(axes, scorer.sample(axes), trial.plan, scored, "explanation")
         best = min(best, trial, key=lambda each: each.loss)
+    if first.loss - best.loss < _OPTIMISM * first.fits.slopes.shape[2] / len(scored):
+        best = first
     for _ in range(_DESCENTS if best.plan.kriges else 0):
         descended = _descend(scorer, best, scored, rng)
         if descended is None or not _is_clearly_better(descended, best):
@@ -57,12 +61,12 @@ def improve(scorer: Scorer, first: Trial, scored: Rows, rng: np.random.RandomSta
 
 def _follow_gradients(scorer: Scorer, trial: Trial, scored: Rows) -> Array:
     assert trial.axes is not None
-    slopes = trial.fits.slopes @ trial.axes.T
+    slopes = local = trial.fits.slopes @ trial.axes.T
     if scorer.ridge is not None:
-        slopes += trial.tried.trend_shares[:, None] * scorer.ridge.trend.gradient(scorer.points[scored])
-    slopes = slopes.reshape(-1, len(trial.axes))
-    outer = slopes.T @ slopes
-    spectrum, vectors = np.linalg.eigh(outer + np.diag(np.diag(outer)) / 2)
+        slopes = local + trial.tried.trend_shares[:, None] * scorer.ridge.trend.gradient(scorer.points[scored])
+    # In a wide table the trend's direction fits the noise of every row, left out or not, so only its sizes count.
+    directions = (slopes if len(trial.axes) <= MOST_AXES else local).reshape(-1, len(trial.axes))
+    spectrum, vectors = np.linalg.eigh(directions.T @ directions + np.diag((slopes**2).sum(axis=(0, 1))) / 2)
     if spectrum[-1] <= EXACT:
         return trial.axes
     axes = vectors * np.sqrt(np.maximum(spectrum / spectrum[-1], 0) + _FLOOR)

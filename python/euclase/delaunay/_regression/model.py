@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +60,20 @@ class Model:
     plan: Plan
     trend: Trend | None
     units: Standard
-    noise: Noise
     repeats: Repeats
     targets: Array
-    mean_squares: Array
+    # The points that calibrate the errors, and their leave-one-out predictions and spreads if those involve a trend.
+    scored: Rows
+    left_out: tuple[Array, Array] | None
+
+    @cached_property
+    def noise(self) -> Noise:
+        """Computed on first use, since a fit with nothing to choose otherwise grows no crystal at all."""
+        predictions, spreads = (
+            self.left_out or self.sample.without(self.scored, self.plan, "spread", self.sample.n_jobs)[:2]
+        )
+        rows, owners = self.repeats.expand(self.scored)
+        return Noise.fit(predictions[owners] - self.units(self.targets[rows]), spreads[owners])
 
     def predict(self, table: Floats, with_std: bool, n_jobs: int | None, report: Callable[[float], None]) -> Array:
         """The predictions, and then perhaps their standard deviations, in an array of shape (m, 1 or 2, t)."""

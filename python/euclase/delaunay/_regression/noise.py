@@ -19,6 +19,7 @@ class Noise:
 
     floor: Array
     slope: Array
+    mean_squares: Array
 
     @classmethod
     def fit(cls, errors: Array, spreads: Array) -> Self:
@@ -31,7 +32,7 @@ class Noise:
         best = surprise.argmin(axis=0)
         share = min(_COVERAGE * (1 + 1 / len(errors)), 1)
         scale = np.quantile(ratios, share, axis=1, method="inverted_cdf")[best, np.arange(len(best))] / _WIDTH
-        return cls(scale * _FLOORS[best], scale * (1 - _FLOORS[best]) / typical)
+        return cls(scale * _FLOORS[best], scale * (1 - _FLOORS[best]) / typical, (errors**2).mean(axis=0))
 
     def __call__(self, spreads: Array) -> Array:
         return self.floor + self.slope * spreads

@@ -19,6 +19,8 @@ from euclase.delaunay._regression.table import Rows
 _SCALES = ((0.0, 0.0), (0.1, 0.0), (0.5, 0.0), (0.0, 0.5), (0.1, 0.5), (0.5, 0.5))
 _PENALTIES = np.logspace(-10, 1, 23)
 _KNOTS = 6
+# The trend is extrapolated by this share of each column's range, and is constant from there on.
+_MARGIN = 0.2
 # There are fewer knots, or no products, where either kind would have more terms than this.
 _MOST_TERMS = 300
 # Terms are computed for this many rows at a time, which bounds their memory.
@@ -29,7 +31,7 @@ _LEAST_FREEDOM = 1e-13
 
 @dataclass(frozen=True)
 class Terms:
-    """The terms of a trend. Queries are clipped to the range of the data, so that it is bounded."""
+    """The terms of a trend. Queries are clipped to a little beyond the range of the data, so that it is bounded."""
 
     low: Array
     high: Array
@@ -41,7 +43,8 @@ class Terms:
         d = points.shape[1]
         shares = np.linspace(0, 1, min(_KNOTS, _MOST_TERMS // d) + 2)[1:-1]
         pairs = np.triu_indices(d if d * (d + 1) <= 2 * _MOST_TERMS else 0)
-        return cls(points.min(axis=0), points.max(axis=0), np.quantile(points, shares, axis=0), pairs)
+        margin = _MARGIN * np.ptp(points, axis=0)
+        return cls(points.min(axis=0) - margin, points.max(axis=0) + margin, np.quantile(points, shares, axis=0), pairs)
 
     def __call__(self, points: Array) -> Array:
         x = np.clip(points, self.low, self.high)
@@ -93,6 +96,11 @@ class Ridge:
     values : ndarray, shape (n, t)
     scored : ndarray of int
         The points whose leave-one-out errors choose the scales and the penalty, for all the targets together.
+
+    Attributes
+    ----------
+    loss : float
+        The mean over the targets of the logarithm of those errors' sum of squares.
     """
 
     def __init__(self, points: Array, counts: Array, values: Array, scored: Rows) -> None:
@@ -107,7 +115,7 @@ class Ridge:
             gram += design.T @ design
             moments += design.T @ ((values[batch] - mean) * roots)
 
-        design, weights, least = self._design(scored), counts[scored], np.inf
+        design, weights, self.loss = self._design(scored), counts[scored], np.inf
         for scale in self._terms.scales():
             used = np.flatnonzero(scale)
             spectrum, vectors = np.linalg.eigh(gram[np.ix_(used, used)] * np.outer(scale[used], scale[used]))
@@ -119,9 +127,9 @@ class Ridge:
                 shrink = 1 / (np.maximum(spectrum, 0) + penalty)
                 residuals = values[scored] - mean - scores @ (projections * shrink[:, None])
                 errors = residuals / self._freedom(weights, squares @ shrink)
-                loss = np.log(weights @ errors**2 + np.finfo(float).tiny).sum()
-                if loss < least:
-                    least, self._root = loss, axes * np.sqrt(shrink)
+                loss = np.log(weights @ errors**2 + np.finfo(float).tiny).mean()
+                if loss < self.loss:
+                    self.loss, self._root = loss, axes * np.sqrt(shrink)
         coefficients = self._root @ (self._root.T @ moments)
         self.trend = Trend(self._terms, coefficients, mean - self._centre @ coefficients)
 
