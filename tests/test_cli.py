@@ -82,7 +82,7 @@ def test_samples_may_be_dense_or_sparse(succeed, X, name):
 def test_labels_groups_and_mean_come_from_files(succeed, tmp_path, X):
     labels = [f"{k:03}" for k in range(20)]
     (tmp_path / "labels").write_bytes(b"\xef\xbb\xbf" + "\r\n".join(labels).encode())
-    (tmp_path / "groups").write_text("a\n" * 12 + "b\n" * 8)
+    (tmp_path / "groups").write_text("a\n" * 11 + "a \n" + "b\n" * 8 + "\n")
     np.save("mean.npy", X[0])
     succeed(f"{COMPRESS} -o model --labels labels --groups groups --mean mean.npy")
     found, model = json.loads(succeed("info model --json")), euclase.load("model")

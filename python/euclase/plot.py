@@ -1,6 +1,6 @@
 """Pictures of a covariance's structure, of what compressing it costs, and of a crystal.
 
-Each function draws on ``ax``, or on a new figure, and returns the axes. They need ``pip install "euclase[plot]"``.
+Each function draws on ``ax``, or on a new figure, and returns the axes. They need matplotlib, the extra ``plot``.
 """
 
 import itertools
@@ -42,7 +42,7 @@ def _axes(ax: "Axes | None") -> "Axes":
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
-        error.add_note('Plots need matplotlib: pip install "euclase[plot]"')
+        error.add_note('Plots need matplotlib: pip install matplotlib')
         raise
     return pyplot.subplots(layout="compressed")[1]
 

@@ -74,10 +74,12 @@ impl<'a> Cholesky<'a> {
     ) -> Result<Self, CholeskyError> {
         let p = source.order();
         let mut factor = Triangle::zeros(p, workspace)?;
+        let defers = factor.is_on_disk();
         let mut state = Elimination {
             source,
             context: if p > TILE { context } else { context.serial() },
             panels: factor.panels_mut(),
+            moved: Vec::new(),
             order: (0..p).collect(),
             remaining: (0..p).map(|i| source.diagonal(i)).collect(),
             done: 0,
@@ -93,8 +95,12 @@ impl<'a> Cholesky<'a> {
             }
             state.bring_forward(picked.iter().map(|&k| candidates[k]).collect());
             state.finish_columns(&corner, picked.len(), &mut pivot_rows, &mut entries)?;
+            if defers && state.done % TILE == 0 {
+                state.moved.push((0..(p + TILE - state.done) as u32).collect());
+            }
         }
-        let order = state.order;
+        let Elimination { order, panels, moved, .. } = state;
+        context.for_each(panels.into_iter().zip(moved), |(panel, moved)| settle(panel, moved))?;
         Ok(Self { order, factor })
     }
 
@@ -109,6 +115,9 @@ struct Elimination<'a> {
     source: &'a dyn Symmetric,
     context: Context<'a>,
     panels: Vec<&'a mut [f64]>,
+    /// For each finished panel on disk, where each of its rows lies. Swapping them at once would write every panel
+    /// out again and again, so that is left to the end.
+    moved: Vec<Vec<u32>>,
     order: Vec<usize>,
     /// The variance of each variable given the pivots so far.
     remaining: Vec<f64>,
@@ -139,10 +148,12 @@ impl Elimination<'_> {
         let gathered = space.take(self.done * count);
         self.context.for_each(gathered.chunks_mut(TILE * count).enumerate(), |(panel, out)| {
             let (numbers, width) = (&*self.panels[panel], span(panel, p).len());
-            for (first, eight) in (0..).step_by(8).zip(positions.chunks(8)) {
+            let stored = |row: usize| self.moved.get(panel).map_or(row, |moved| moved[row] as usize);
+            let starts: Vec<usize> = positions.iter().map(|position| stored(position - panel * TILE) * width).collect();
+            for (first, eight) in (0..).step_by(8).zip(starts.chunks(8)) {
                 for (column, out) in out.chunks_exact_mut(count).enumerate() {
-                    for (out, position) in out[first..].iter_mut().zip(eight) {
-                        *out = numbers[(position - panel * TILE) * width + column];
+                    for (out, start) in out[first..].iter_mut().zip(eight) {
+                        *out = numbers[start + column];
                     }
                 }
             }
@@ -180,9 +191,11 @@ impl Elimination<'_> {
             self.order.swap(place, position);
             self.remaining.swap(place, position);
             for (panel, numbers) in self.panels[..self.done.div_ceil(TILE)].iter_mut().enumerate() {
-                let width = span(panel, p).len();
-                let (upper, lower) = numbers.split_at_mut((position - panel * TILE) * width);
-                upper[(place - panel * TILE) * width..][..width].swap_with_slice(&mut lower[..width]);
+                let (upper, lower) = (place - panel * TILE, position - panel * TILE);
+                match self.moved.get_mut(panel) {
+                    Some(moved) => moved.swap(upper, lower),
+                    None => swap_rows(numbers, span(panel, p).len(), upper, lower),
+                }
             }
         }
     }
@@ -208,26 +221,64 @@ impl Elimination<'_> {
         let (top, rest) = current[0][offset * width..].split_at_mut(count * width);
         matrix_mut(top, width).subcols_mut(offset, count).copy_from(matrix(corner, count));
         let tasks = rest.chunks_mut(TASK_ROWS * width).zip(self.remaining[done + count..].chunks_mut(TASK_ROWS));
-        let (earlier, entries) = (&*earlier, matrix(entries, below.len()));
-        context.map_with(tasks.enumerate(), Aligned::default, |space, (task, (rows, remaining))| {
-            let (first, height) = (task * TASK_ROWS, remaining.len());
-            let block = space.take(height * count);
-            let mut sum: MatMut<'_, f64> = matrix_mut(block, count);
-            sum.copy_from(entries.subcols(first, height).transpose());
-            for (k, numbers) in earlier.iter().enumerate() {
-                let tile = matrix(numbers, TILE).subrows(done + count + first - k * TILE, height);
-                add_product(sum.as_mut(), -1.0, tile, pivot_rows.subrows(k * TILE, TILE));
-            }
-            add_product(sum.as_mut(), -1.0, matrix(rows, width).get(.., ..offset), pivot_rows.get(panel * TILE.., ..));
-            solve_lower_triangular_in_place(matrix(corner, count), sum.transpose_mut(), Par::Seq);
-            for ((row, new), remaining) in rows.chunks_exact_mut(width).zip(block.chunks_exact(count)).zip(remaining) {
-                row[offset..offset + count].copy_from_slice(new);
-                *remaining -= dot(new, new);
-            }
-            context.advance((height * count * (2 * done + count)) as u64)
-        })?;
+        let (earlier, moved, entries) = (&*earlier, &self.moved, matrix(entries, below.len()));
+        context.map_with(
+            tasks.enumerate(),
+            <(Aligned, Aligned)>::default,
+            |(space, collected), (task, (rows, remaining))| {
+                let (first, height) = (task * TASK_ROWS, remaining.len());
+                let block = space.take(height * count);
+                let mut sum: MatMut<'_, f64> = matrix_mut(block, count);
+                sum.copy_from(entries.subcols(first, height).transpose());
+                for (k, numbers) in earlier.iter().enumerate() {
+                    let top = done + count + first - k * TILE;
+                    let tile = moved.get(k).map_or(&numbers[top * TILE..][..height * TILE], |moved| {
+                        let tile = collected.take(height * TILE);
+                        for (out, &row) in tile.chunks_exact_mut(TILE).zip(&moved[top..]) {
+                            out.copy_from_slice(&numbers[row as usize * TILE..][..TILE]);
+                        }
+                        tile
+                    });
+                    add_product(sum.as_mut(), -1.0, matrix(tile, TILE), pivot_rows.subrows(k * TILE, TILE));
+                }
+                add_product(
+                    sum.as_mut(),
+                    -1.0,
+                    matrix(rows, width).get(.., ..offset),
+                    pivot_rows.get(panel * TILE.., ..),
+                );
+                solve_lower_triangular_in_place(matrix(corner, count), sum.transpose_mut(), Par::Seq);
+                for ((row, new), remaining) in
+                    rows.chunks_exact_mut(width).zip(block.chunks_exact(count)).zip(remaining)
+                {
+                    row[offset..offset + count].copy_from_slice(new);
+                    *remaining -= dot(new, new);
+                }
+                context.advance((height * count * (2 * done + count)) as u64)
+            },
+        )?;
         self.done += count;
         Ok(())
+    }
+}
+
+fn swap_rows(panel: &mut [f64], width: usize, a: usize, b: usize) {
+    let (upper, lower) = panel.split_at_mut(a.max(b) * width);
+    upper[a.min(b) * width..][..width].swap_with_slice(&mut lower[..width]);
+}
+
+/// Brings each row of a panel from where it lies, `moved[row]`, to its place, one cycle at a time.
+fn settle(panel: &mut [f64], mut moved: Vec<u32>) {
+    for start in 0..moved.len() {
+        let mut row = start;
+        loop {
+            let source = std::mem::replace(&mut moved[row], row as u32) as usize;
+            if source == start {
+                break;
+            }
+            swap_rows(panel, TILE, row, source);
+            row = source;
+        }
     }
 }
 

@@ -19,6 +19,11 @@ impl<'a> Triangle<'a> {
         Ok(Self { order, numbers: workspace.zeros(Self::numbers(order))? })
     }
 
+    /// Whether the workspace put it on disk.
+    pub fn is_on_disk(&self) -> bool {
+        self.numbers.is_on_disk()
+    }
+
     /// How many numbers a triangle of this order takes.
     pub fn numbers(order: usize) -> usize {
         Self::start(order / TILE, order) + (order % TILE).pow(2)

@@ -79,14 +79,21 @@ impl<'a> Workspace<'a> {
             Ok(lease) => (Storage::memory(len), Some(lease)),
             Err(over_limit) => (self.disk.ok_or(over_limit)?.map(needed).map(Storage::Mapped), None),
         };
-        Ok(Buffer { storage: storage.map_err(|cause| NoRoom::Refused { needed, cause })?, _lease: lease })
+        Ok(Buffer { storage: storage.map_err(|cause| NoRoom::Refused { needed, cause })?, lease })
     }
 }
 
 /// An array from a [`Workspace`].
 pub struct Buffer<'a> {
     storage: Storage,
-    _lease: Option<Lease<'a>>,
+    lease: Option<Lease<'a>>,
+}
+
+impl Buffer<'_> {
+    /// Whether it is past the memory limit.
+    pub fn is_on_disk(&self) -> bool {
+        self.lease.is_none()
+    }
 }
 
 /// Memory that is counted against a limit until this is dropped.

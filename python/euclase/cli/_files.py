@@ -51,12 +51,14 @@ def read_array(path: str) -> Any:
 
 
 def read_lines(path: str) -> list[str]:
-    """The lines of a text file."""
+    """The lines of a text file, without the spaces around them or the empty ones at the end."""
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            return [line.removesuffix("\n") for line in file]
+        lines = [line.strip() for line in Path(path).read_text(encoding="utf-8-sig").rstrip().split("\n")]
     except UnicodeDecodeError as error:
         raise InputError(f"{path!r} is not UTF-8 text: write one entry a line, in that encoding") from error
+    if "" in lines:
+        raise InputError(f"line {lines.index('') + 1} of {path!r} is empty: write one entry a line")
+    return lines
 
 
 @contextmanager
