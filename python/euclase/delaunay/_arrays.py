@@ -22,6 +22,8 @@ def as_numbers(value: Any, argument: str) -> NDArray[Any]:
     """An array of real or complex numbers, with NaN for masked entries. It may share memory with `value`."""
     if type(value) is np.ndarray and value.dtype.kind == "f":
         return value
+    if is_instance(value, "pandas", "DataFrame") and np.asarray(value).dtype.kind == "O":
+        return np.stack([as_numbers(column, f"column {name!r} of {argument}") for name, column in value.items()], -1)
     try:
         array = np.asarray(value)
         if array.dtype.kind == "O":
@@ -88,8 +90,29 @@ def query_shape(shape: tuple[int, ...], dimension: int) -> tuple[int, ...]:
     raise InputError(f"the queries have shape {shape}, but the points have {dimension} coordinates: put those last")
 
 
-def as_queries(queries: Any, dimension: int) -> tuple[Floats, tuple[int, ...]]:
-    """Queries as an (m, d) table, and the shape in which they were given."""
+def column_names(points: Any) -> tuple[str, ...]:
+    """The columns of a DataFrame if they are distinct strings, and otherwise none."""
+    names = tuple(points.columns) if is_instance(points, "pandas", "DataFrame") else ()
+    return names if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else ()
+
+
+def _by_name(queries: Any, names: tuple[str, ...]) -> Any:
+    """The named columns of a DataFrame, or of one of its rows. Other queries are read by position."""
+    if not (is_instance(queries, "pandas", "DataFrame") or is_instance(queries, "pandas", "Series")):
+        return queries
+    given = list(queries.keys())
+    missing = [name for name in names if name not in given]
+    if not missing:
+        return queries[list(names)]
+    if any(name in names and names.index(name) != place for place, name in enumerate(given)):
+        raise InputError(f"the queries lack the columns {missing} of the points: add them, or pass an array")
+    return queries
+
+
+def as_queries(queries: Any, dimension: int, names: tuple[str, ...] = ()) -> tuple[Floats, tuple[int, ...]]:
+    """Queries as an (m, d) table, and the shape in which they were given. `names` are the points' columns."""
+    if names:
+        queries = _by_name(queries, names)
     array = as_coordinates(queries, "queries")
     if array.ndim == 1 and isinstance(queries, tuple) and len(queries) > 1:
         # One number for each coordinate is one query, whose answer has no axis of its own.

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from euclase import _core
 from euclase._progress import Progress
-from euclase.delaunay._arrays import as_points, as_queries, is_instance
+from euclase.delaunay._arrays import as_points, as_queries, column_names, is_instance
 from euclase.delaunay._crystal import Crystal, crystallize
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class DelaunayIndex:
     ----------
     points : array_like, shape (n, d) or (n,)
         Finite coordinates, which are copied. They may repeat, or lie in a flat. A tuple of d coordinate arrays
-        or a ``scipy.spatial.Delaunay`` also serves.
+        or a ``scipy.spatial.Delaunay`` also serves. The column names of a DataFrame are looked for in the queries.
     rescale : bool
         Scale each coordinate to a range of 1 first. Use it when the columns have different units.
     n_jobs : int, optional
@@ -58,7 +58,7 @@ class DelaunayIndex:
         given: Any = points
         table = as_points(given.points if is_instance(given, "scipy.spatial", "Delaunay") else given)
         self._native = _core.Index(table, bool(rescale), n_jobs)
-        self._rescale = bool(rescale)
+        self._rescale, self._names = bool(rescale), column_names(given)
         self.shape: tuple[int, int] = (table.shape[0], table.shape[1])
         self.n_jobs = n_jobs
 
@@ -91,7 +91,7 @@ class DelaunayIndex:
         -------
         Located
         """
-        table, shape = as_queries(queries, self.shape[1])
+        table, shape = as_queries(queries, self.shape[1], self._names)
         with Progress("Locating", progress) as bar:
             vertices, weights, inside, distance = self._native.locate(table, self.n_jobs, bar)
         slots = (*shape, self.shape[1] + 1)
@@ -114,7 +114,7 @@ class DelaunayIndex:
         """
         from scipy.sparse import csr_array
 
-        table, _ = as_queries(queries, self.shape[1])
+        table, _ = as_queries(queries, self.shape[1], self._names)
         with Progress("Locating", progress) as bar:
             parts = self._native.weight_matrix(table, self.n_jobs, bar)
         return csr_array(parts, shape=(len(table), self.shape[0]))
@@ -136,10 +136,12 @@ class DelaunayIndex:
         list of Crystal
             One for each query. That of a query that is not finite is empty.
         """
-        return crystallize(self._native, as_queries(queries, self.shape[1])[0], depth, self.n_jobs, progress)
+        return crystallize(
+            self._native, as_queries(queries, self.shape[1], self._names)[0], depth, self.n_jobs, progress
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.points, self.rescale, self.n_jobs)
+        return type(self), (self.points, self.rescale, self.n_jobs), {"_names": self._names}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.shape[0]:,} points in {self.shape[1]} dimensions, rank {self.rank}>"

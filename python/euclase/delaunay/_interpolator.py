@@ -145,7 +145,7 @@ class DelaunayInterpolator:
 
     def _answer(self, queries: Any, progress: bool | None) -> tuple[NDArray[Any], int, int]:
         """The answers, how many of them were filled for being outside, and how many there are."""
-        table, shape = as_queries(queries, self.index.shape[1])
+        table, shape = as_queries(queries, self.index.shape[1], self.index._names)
         values, project = self._values, self._outside == "project"
         answers = np.empty(shape + values.shape[1:], values.dtype)
         with Progress("Interpolating", progress) as bar:
