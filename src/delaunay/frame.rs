@@ -6,7 +6,9 @@
 //! bit. Thin or flat data are rotated onto their own axes, which [`Frame::stretch`] then whitens.
 
 use super::Rows;
-use super::tolerance::{CLEAR, INPUT_NOISE, INSIDE, INSIDE_ULPS, MAX_ANISOTROPY, MAX_NOISE, MAX_REACH, ROUNDING};
+use super::tolerance::{
+    CLEAR, INPUT_NOISE, INSIDE, INSIDE_ULPS, MAX_ANISOTROPY, MAX_NOISE, MAX_REACH, MIXTURE_ULPS, ROUNDING,
+};
 use crate::linalg::simd::vectorized;
 use crate::runtime::{Context, Interrupted};
 
@@ -18,6 +20,8 @@ const CHECK_EVERY: usize = 1 << 14;
 pub struct Frame {
     scales: Vec<f64>,
     unit: f64,
+    /// Data thinner than this are flat.
+    floor: f64,
     tolerance: f64,
     origin: Vec<f64>,
     /// The rows of A, unless it is the identity.
@@ -67,17 +71,26 @@ impl Frame {
         let from_centre = |row| rows.row(row).zip(&scales).zip(&centre).map(|((x, s), c)| (x * s - c).powi(2)).sum();
         let radius = (0..rows.len()).map(from_centre).fold(0.0, f64::max).sqrt();
         let ulps: Vec<f64> = bounds.iter().zip(&scales).map(|(bound, s)| ulp(size(bound)) * s).collect();
-        let floor = ulps.iter().copied().fold(dot(&ulps, &ulps).sqrt() / 2.0, f64::max);
-        let tolerance = (INSIDE * radius).max(INSIDE_ULPS * floor);
+        let diagonal = dot(&ulps, &ulps).sqrt();
+        let floor = (INSIDE * radius).max(INSIDE_ULPS * ulps.iter().copied().fold(diagonal / 2.0, f64::max));
+        let tolerance = floor + MIXTURE_ULPS * diagonal;
 
         let origin = rows.row(distinct[0] as usize).zip(&scales).map(|(x, s)| x * s).collect();
-        let mut frame =
-            Self { scales, unit, tolerance, origin, axes: None, stretch: vec![1.0; dimension], sizes: Vec::new() };
+        let mut frame = Self {
+            scales,
+            unit,
+            floor,
+            tolerance,
+            origin,
+            axes: None,
+            stretch: vec![1.0; dimension],
+            sizes: Vec::new(),
+        };
         // A few points are usually enough to show that the data are round.
-        let least = tolerance.max(radius / MAX_ANISOTROPY);
+        let least = floor.max(radius / MAX_ANISOTROPY);
         let sample = &distinct[..distinct.len().min(2 * dimension + 32)];
         if frame.span(rows, sample, least, context)?.1.len() < dimension {
-            let (axes, extents) = frame.span(rows, distinct, tolerance, context)?;
+            let (axes, extents) = frame.span(rows, distinct, floor, context)?;
             if extents.len() < dimension || extents[dimension - 1] < least {
                 frame.sizes = term_sizes(
                     &axes,
@@ -145,7 +158,7 @@ impl Frame {
             column.sort_unstable_by(f64::total_cmp);
             let trimmed = column.len() / 16;
             let bulk = column[column.len() - 1 - trimmed] - column[trimmed];
-            if bulk > self.tolerance { bulk } else { extent }
+            if bulk > self.floor { bulk } else { extent }
         };
         let spreads: Vec<f64> = columns.iter_mut().zip(extents).map(spread).collect();
         let widest = spreads.iter().copied().fold(0.0, f64::max);
@@ -153,8 +166,8 @@ impl Frame {
             return;
         }
         // What the search neglects on a stretched axis, it neglects on all. So no axis is stretched until its
-        // noise, or the rounding of its farthest point, nears the tolerance.
-        let allowed = self.tolerance / (CLEAR * (self.rank() as f64).sqrt());
+        // noise, or the rounding of its farthest point, nears the floor.
+        let allowed = self.floor / (CLEAR * (self.rank() as f64).sqrt());
         for (axis, [fixed, mixed]) in self.sizes.iter().enumerate() {
             let noise = INPUT_NOISE * (fixed + mixed * extents[0].powi(2)).sqrt() + ROUNDING * extents[axis];
             self.stretch[axis] = binade((widest / spreads[axis]).min(allowed / noise).max(1.0));

@@ -1,12 +1,16 @@
 //! Every tolerance of the search, with what it is relative to.
 
-/// A query is inside, and a direction is flat, within this share of the data's radius. It is a thousand times
+/// A direction is flat, and a query inside, within this share of the data's radius. It is a thousand times
 /// the rounding of a search.
 pub const INSIDE: f64 = 1e-12;
 
 /// The same, in units in the last place of the largest coordinate: what computing a point on an edge may cost.
 /// Past four coordinates of that size it grows as the root of their number, as rounding does.
 pub const INSIDE_ULPS: f64 = 4.0;
+
+/// A query is inside within this many more ulps of each coordinate. The points of flat data may use up the floor
+/// above, and a mixture of them then adds the rounding of its weights and its sum: at worst 2 ulps a point.
+pub const MIXTURE_ULPS: f64 = 8.0;
 
 /// Weights under this become zero, so that a missing value does not spread through rounding.
 pub const ZERO_WEIGHT: f64 = 1e-12;

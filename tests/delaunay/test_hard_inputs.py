@@ -119,6 +119,21 @@ def test_flat_data_interpolate_as_in_their_own_span(rng, rank, dimension, shift)
     assert_allclose(f(queries @ axes + shift), DelaunayInterpolator(points, values)(queries), atol=1e-6)
 
 
+@pytest.mark.parametrize("shift", [5e5, 1e9, -1.07e9])
+@pytest.mark.parametrize(("rank", "dimension"), [(1, 2), (2, 3), (3, 3), (2, 6), (8, 30)])
+@pytest.mark.parametrize("rescale", [False, True])
+def test_mixtures_far_from_the_origin_are_inside(rng, rank, dimension, shift, rescale):
+    axes = np.linalg.qr(rng.standard_normal((dimension, dimension)))[0]
+    points = rng.random((40, rank)) @ axes[:rank] + shift
+    queries = np.concatenate([mixtures(rng, points, 1000, corners) for corners in (2, 3, 12)])
+    f, ulps = DelaunayInterpolator(points, points - shift, rescale=rescale), np.spacing(abs(shift)) * dimension**0.5
+    assert f.index.rank == rank
+    assert_allclose(f(queries), queries - shift, rtol=0, atol=20 * ulps)
+    assert f.index.locate(queries).inside.all()
+    beyond = points[np.argmax((points - shift) @ axes[-1])] + 100 * ulps * axes[-1]
+    assert np.isnan(f(beyond)).all()
+
+
 def test_too_few_points():
     assert DelaunayInterpolator([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [0, 1, 2])(0.25, 0.25, 0) == pytest.approx(0.75)
     alone = DelaunayInterpolator([(1, 2), (1, 2)], [4, 6])

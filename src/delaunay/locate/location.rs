@@ -17,6 +17,7 @@ pub struct Scope<'a> {
 /// ```
 ///
 /// Both are zero on the face. Elsewhere the slack is positive, or it is zero and the second slack is not negative.
+/// Where float64 could find no such ball, all is zero: the ball has no size, and the face need not be Delaunay.
 #[derive(Clone, Debug, Default)]
 #[allow(missing_docs)]
 pub struct Ball {

@@ -4,6 +4,8 @@
 //! holds z. The tree then looks for other points in the ball. Any that it finds become candidates, and the face is
 //! mended, so a search ends only with a ball that is proved empty. Likewise z is outside only once the tree finds
 //! no point beyond the plane that parts it from the candidates. Candidates are only ever added, so the search ends.
+//!
+//! The weights are checked against z at the end. If they keep missing it, the ball is given up for Wolfe's method.
 
 mod candidates;
 mod exchange;
@@ -113,19 +115,31 @@ impl<'a> Locator<'a> {
                     return Ok(&self.found);
                 }
                 if self.project(query, job).await? && job.goal != Goal::Ball {
-                    break;
+                    return Ok(self.report(query, job.goal));
                 }
                 self.enclose(job, true).await?;
             }
             self.solver.face.point(job.simd, &mut self.vector);
             self.vector.iter_mut().zip(&self.solver.candidates.stretch).for_each(|(miss, stretch)| *miss /= stretch);
-            if length(&self.vector) <= self.index.points().frame().tolerance() || attempt + 1 == ATTEMPTS {
-                break;
+            if length(&self.vector) <= self.index.points().frame().tolerance() {
+                return Ok(self.report(query, job.goal));
             }
             self.index.clamp(&query.coordinates, &mut self.found.projection);
         }
-        self.report(query, job.goal);
-        Ok(&self.found)
+        self.settle(query, job).await?;
+        Ok(self.report(query, job.goal))
+    }
+
+    /// The last resort: any face that holds the query, with the coordinates taken as exact. The projection is
+    /// computed from its weights, so a miss that is left counts as distance from the hull.
+    async fn settle<S: Simd>(&mut self, query: &Query, job: Job<'_, S>) -> Result<(), Interrupted> {
+        self.aim(false);
+        (self.solver.candidates.noise, self.solver.candidates.rounding) = ((0.0, 0.0), ROUNDING);
+        self.solver.start(job.simd, &query.coordinates);
+        self.approach_hull(job).await?;
+        let zeros = vec![0.0; self.solver.normal.len()];
+        self.solver.ball = Ball { gradient: zeros.clone(), tie_gradient: zeros, ..Ball::default() };
+        Ok(())
     }
 
     fn is_clearly_outside(&self, query: &Query) -> bool {
@@ -226,6 +240,11 @@ impl<'a> Locator<'a> {
             self.aim(false);
             self.solver.start(job.simd, &query.coordinates);
         }
+        self.approach_hull(job).await
+    }
+
+    /// The rest of [`Self::project`], from the face that the solver has.
+    async fn approach_hull<S: Simd>(&mut self, job: Job<'_, S>) -> Result<bool, Interrupted> {
         let Self { solver, supply, vector, .. } = self;
         let mut reached = solver.approach(job.simd)?;
         while !reached {
@@ -242,7 +261,7 @@ impl<'a> Locator<'a> {
         Ok(certain)
     }
 
-    fn report(&mut self, query: &Query, goal: Goal) {
+    fn report(&mut self, query: &Query, goal: Goal) -> &Location {
         let (frame, gap) = (self.index.points().frame(), self.gap(query));
         let Solver { ball, candidates, face, .. } = &self.solver;
         let found = &mut self.found;
@@ -266,5 +285,9 @@ impl<'a> Locator<'a> {
                 unstretch(whitened, frame.stretch(), gradient);
             }
         }
+        found
     }
 }
+
+#[cfg(test)]
+mod tests;
