@@ -25,24 +25,40 @@ const WEAKEST: f64 = 1.01;
 const TURNS: usize = 40;
 const MOST_SHRINK: f64 = 1e-4;
 
-/// The rank of a block off the diagonal, if that is at most half its side. L's block has the same rank as R's.
-fn corner_rank(exact: &Exact, context: Context) -> Result<Option<usize>, Error> {
-    let (p, side) = (exact.order(), TILE.min(exact.order() / 2));
-    let rows = (0..side).map(|k| p - 1 - k * (p - side) / side);
-    let corner: Vec<f64> =
-        rows.flat_map(|row| exact.unit.row(row, 0)[..side].iter().map(move |x| x * exact.deviations[row])).collect();
+/// The most factors. The test for them takes a square of this side, and a little more.
+const MOST_FACTORS: usize = 2 * TILE;
+const SPARE_SIDE: usize = 16;
+/// With fewer variables than this for each factor, the turns converge too slowly.
+const VARIABLES_PER_FACTOR: usize = 5;
+
+/// The number of factors, if `exact` seems to have at most `most`. L's blocks have the same rank as R's.
+pub fn count(exact: &Exact, most: usize, context: Context) -> Result<Option<usize>, Error> {
+    let (p, most) = (exact.order(), most.min(exact.order() / VARIABLES_PER_FACTOR).min(MOST_FACTORS));
+    if p < LEAST_ORDER {
+        return Ok(None);
+    }
+    let side = (most + SPARE_SIDE).min(p / 2);
+    let entries = |row: usize| {
+        let unit = (0..side.div_ceil(TILE)).flat_map(move |panel| exact.unit.row(row, panel));
+        unit.take(side).map(move |x| x * exact.deviations[row])
+    };
+    let corner: Vec<f64> = (0..side).flat_map(|k| entries(p - 1 - k * (p - side) / side)).collect();
     let floor = NULL * corner.chunks(side).map(|row| dot(row, row)).fold(0.0, f64::max);
     let products = Square { order: side, entries: gram(&corner, side, context.serial())? };
     match Cholesky::new(&products, Pivoting::Largest, floor, &Workspace::default(), context.serial()) {
-        Err(CholeskyError::Singular { rank, .. }) => Ok((1..=side / 2).contains(&rank).then_some(rank)),
+        Err(CholeskyError::Singular { rank, .. }) => Ok((1..=most).contains(&rank).then_some(rank)),
         full_rank => Ok(full_rank.map(|_| None)?),
     }
 }
 
-/// A factor model close to `exact`, if it seems to be one.
-pub fn fit(exact: &Exact, context: Context) -> Result<Option<Factor>, Error> {
+/// The bytes that [`fit`] takes for `rank` factors of `order` variables.
+pub fn memory(rank: usize, order: usize) -> usize {
+    8 * size_of::<f64>() * rank * order
+}
+
+/// A model close to `exact` with about `rank` factors, unless it turns out to have many more.
+pub fn fit(exact: &Exact, rank: usize, context: Context) -> Result<Option<Factor>, Error> {
     let p = exact.order();
-    let Some(rank) = (if p < LEAST_ORDER { None } else { corner_rank(exact, context)? }) else { return Ok(None) };
     // The pivots are above ψ, and the turns come down from there, so that no error in ψ passes for a factor.
     let mut model = Factor { outer: exact.deviations.clone(), ..Factor::identity(p) };
     let (mut start, mut last_change) = (Vec::new(), f64::INFINITY);
@@ -58,12 +74,19 @@ pub fn fit(exact: &Exact, context: Context) -> Result<Option<Factor>, Error> {
         }
         start = space.vectors(&coordinates.concat());
 
-        let mut explained = vec![0.0; p];
+        let (mut explained, mut leverage) = (vec![0.0; p], vec![0.0; p]);
         for (vector, variance) in start.chunks(p).zip(&variances) {
-            axpy(&mut explained, variance - 1.0, &vector.iter().map(|x| x * x).collect::<Vec<_>>());
+            let squares: Vec<f64> = vector.iter().map(|x| x * x).collect();
+            axpy(&mut explained, variance - 1.0, &squares);
+            axpy(&mut leverage, 1.0, &squares);
         }
-        let ratio = |(scale, explained): (&f64, f64)| (scale.powi(-2) - explained).max(MOST_SHRINK).sqrt();
-        let ratios: Vec<f64> = model.outer.iter().zip(explained).map(ratio).collect();
+        // The factors take back a share of any change in ψ, the variable's leverage. Allowing for it saves turns.
+        let ratio = |j: usize| {
+            let plain = model.outer[j].powi(-2) - explained[j];
+            let allowed = 1.0 + (plain - 1.0) / (1.0 - leverage[j].min(0.3));
+            (if allowed > 0.5 { allowed } else { plain }).max(MOST_SHRINK).sqrt()
+        };
+        let ratios: Vec<f64> = (0..p).map(ratio).collect();
         let change: f64 = ratios.iter().map(|ratio| ratio.ln().powi(2)).sum();
         if change < 0.01 * NEGLIGIBLE_LOSS * p as f64 || (turn > 4 && change > 0.8 * last_change) || turn == TURNS {
             model.directions = Directions { vectors: start, variances };

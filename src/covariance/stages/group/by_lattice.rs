@@ -18,6 +18,8 @@ const TINY: usize = 3;
 const SMALL: usize = 12;
 /// With this many variables a sample, a low-rank model is tried. With the second, it is the one to beat.
 const LOW_RANK: (usize, usize) = (2, 8);
+/// This many factors are looked for whatever the budget and the memory limit.
+const FEW_FACTORS: usize = 128;
 /// A low-rank model is held against a lattice on about this many of the variables.
 const RIVAL_SIZE: usize = 768;
 
@@ -122,7 +124,13 @@ impl<'a> Group<'a> {
 
     /// A factor model of the group and its loss, if it seems to be one.
     fn factor_model(self, exact: &Exact) -> Result<Option<(Factor, f64)>, Error> {
-        let Some(fitted) = factors::fit(exact, self.context)? else { return Ok(None) };
+        let (p, allowance) = (self.size(), self.job.task.allowance());
+        // Many factors pay only if each loading gets half a byte, and are fitted only if there is memory for that.
+        let affordable = if let Some(Allowance::Bytes(bytes)) = allowance { 2 * bytes as usize / p } else { p };
+        let Some(rank) = factors::count(exact, affordable.max(FEW_FACTORS), self.context)? else { return Ok(None) };
+        let lease = self.workspace.reserve(factors::memory(rank.saturating_sub(FEW_FACTORS), p));
+        let fitted = if lease.is_ok() { factors::fit(exact, rank, self.context)? } else { None };
+        let Some(fitted) = fitted else { return Ok(None) };
         let kl = loss::kl(&fitted, exact, self.context)?;
         Ok(Some((fitted, kl)))
     }
