@@ -56,7 +56,8 @@ class CrystallizationRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     blend_ : ndarray, shape (2, 8) or (t, 2, 8), or None
         The weight of each kriging kernel, on the target and on the trend's residuals. None for the linear model.
     loo_error_ : float, or ndarray of shape (t,)
-        The mean squared error of up to 1,000 distinct rows, each predicted without itself and its repeats.
+        The mean squared error of up to 1,000 distinct rows (4,000 in a large table), each predicted without
+        itself and its repeats.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if X had string column names.

@@ -24,7 +24,9 @@ _AMONG, _MOST_VERTICES = 128, 64
 # A crystal costs about rank² times the points that it grows among, or times this many if that is more. Points are
 # scored until those costs reach the budget.
 _LEAST_CLOUD, _SCORING_BUDGET = 2000, 2_000_000_000
-_MOST_SCORED, _LEAST_SCORED = 1000, 40
+_LEAST_SCORED = 40
+# Within that budget a tenth of the points are scored, but between these numbers.
+_SCORED = (1000, 4000)
 # The columns are not bent if the trend's error without that is under this share of its error with it.
 _UNBENT_ERROR = 0.7
 # A local depth costs a crystal for each vertex of the query's simplex, so it is scored on fewer.
@@ -59,9 +61,10 @@ def learn(table: Array, targets: Array, settings: Settings, report: Callable[[fl
     """Fit to `table`, of shape (n, d), and `targets`, of shape (n, t)."""
     repeats, distinct = Repeats.find(table)
     counts, learned, raw = repeats.counts, settings.metric == "learned", settings.metric == "euclidean"
-    units, shuffled = Standard.fit(targets[repeats.rows]), settings.rng.permutation(len(distinct))
+    shuffled = settings.rng.permutation(len(distinct))[: np.clip(len(distinct) // 10, *_SCORED)]
+    units = Standard.fit(targets[repeats.rows])
     values = repeats.means(units(targets))
-    warp, ridge = _prepare(distinct, counts, values, shuffled[:_MOST_SCORED], settings)
+    warp, ridge = _prepare(distinct, counts, values, shuffled, settings)
     warped = warp(distinct)
     axes = metric.first_axes(warped) if learned else None
 
@@ -70,9 +73,7 @@ def learn(table: Array, targets: Array, settings: Settings, report: Callable[[fl
     sample = scorer.sample(axes)
     plan = _first_plan(settings, sample.native.rank, targets.shape[1])
     cloud = max(min(len(distinct), plan.among), _LEAST_CLOUD)
-    scored = shuffled[
-        : np.clip(_SCORING_BUDGET // (cloud * max(sample.native.rank, 1) ** 2), _LEAST_SCORED, _MOST_SCORED)
-    ]
+    scored = shuffled[: max(_SCORING_BUDGET // (cloud * max(sample.native.rank, 1) ** 2), _LEAST_SCORED)]
     tally.total = 2 * len(scored) + learned * metric.expected_work(len(scored))
 
     if learned or settings.kriges or settings.depth == "auto":

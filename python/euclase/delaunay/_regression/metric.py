@@ -29,6 +29,8 @@ _DESCENTS = 2
 _DECAY = 4.0
 # A descent starts at this p-value of the gradient, and is kept at this z-score of the gain in squared error.
 _START_P, _KEEP_Z = 0.05, 3.0
+# With this many points for each that is scored, the steps mostly see other points, and this z-score is enough.
+_PLENTY, _HELD_OUT_Z = 5, 1.0
 
 
 def first_axes(points: Array) -> Array:
@@ -39,7 +41,12 @@ def first_axes(points: Array) -> Array:
 
 def expected_work(scored: int) -> int:
     """About how many points `improve` leaves out."""
-    return (_ROUNDS + 1) * scored + _STEPS * min(scored, BATCH)
+    return (_ROUNDS + 1) * scored + _STEPS * _step_rows(scored)
+
+
+def _step_rows(scored: int) -> int:
+    """How many points give the gradient of one step."""
+    return max(min(scored, BATCH), scored // 4)
 
 
 def improve(scorer: Scorer, first: Trial, scored: Rows, rng: np.random.RandomState) -> Trial:
@@ -51,9 +58,10 @@ def improve(scorer: Scorer, first: Trial, scored: Rows, rng: np.random.RandomSta
         best = min(best, trial, key=lambda each: each.loss)
     if first.loss - best.loss < _OPTIMISM * first.fits.slopes.shape[2] / len(scored):
         best = first
+    needed = _HELD_OUT_Z if len(scorer.points) >= _PLENTY * len(scored) else _KEEP_Z
     for _ in range(_DESCENTS if best.plan.kriges else 0):
         descended = _descend(scorer, best, scored, rng)
-        if descended is None or not _is_clearly_better(descended, best):
+        if descended is None or _gain(descended, best) <= needed:
             break
         best = descended
     return best
@@ -79,7 +87,7 @@ def _descend(scorer: Scorer, start: Trial, scored: Rows, rng: np.random.RandomSt
     axes, sample, plan, n = start.axes, start.sample, start.plan, len(scorer.points)
     logs, mean, square = np.zeros((3, axes.shape[1]))
     for step in range(1, _STEPS + 1):
-        trial = scorer.trial(axes, sample, plan, rng.permutation(n)[: min(BATCH, len(scored))], "stretches")
+        trial = scorer.trial(axes, sample, plan, rng.permutation(n)[: _step_rows(len(scored))], "stretches")
         pulls = trial.errors_of(plan) * trial.counts[:, None] / (start.mean_squares * trial.counts.sum())
         gradients = np.einsum("mt,mtd->md", pulls, trial.fits.stretches)
         gradient, variance = gradients.sum(axis=0) + _DECAY * logs / n, (gradients**2).sum(axis=0) + EXACT
@@ -93,6 +101,7 @@ def _descend(scorer: Scorer, start: Trial, scored: Rows, rng: np.random.RandomSt
     return scorer.trial(axes, sample, plan, scored, "explanation")
 
 
-def _is_clearly_better(trial: Trial, rival: Trial) -> bool:
+def _gain(trial: Trial, rival: Trial) -> float:
+    """The z-score of the fall in squared error from `rival` to `trial`."""
     gains = rival.counts * ((rival.errors**2 - trial.errors**2) / rival.mean_squares).sum(axis=1)
-    return bool(gains.sum() > _KEEP_Z * np.linalg.norm(gains))
+    return float(gains.sum() / (np.linalg.norm(gains) + EXACT))
