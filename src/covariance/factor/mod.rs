@@ -3,15 +3,17 @@
 //! Every codec decodes to one form, G = diag(outer) · A^±1 · diag(inner) · S, with A a stored triangle and S a
 //! low-rank correction. GGᵀ is positive definite whatever A holds.
 
+mod builder;
 mod directions;
 mod kernels;
 mod packed;
 mod tile;
 mod values;
 
+pub use builder::TileBuilder;
 pub use directions::Directions;
 pub use packed::{Packed, TileRow};
-pub use tile::{Tile, TileBuilder};
+pub use tile::Tile;
 
 use crate::linalg::dense::{axpy, dot, is_zero, scale_rows};
 use crate::linalg::lower::{Lower, Op};

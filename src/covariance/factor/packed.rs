@@ -1,6 +1,6 @@
 //! A stored triangle: a diagonal in full precision, and narrow tiles below it.
 
-use super::tile::{Tile, TileBuilder};
+use super::{Tile, TileBuilder};
 use crate::linalg::dense::scale_rows;
 use crate::linalg::lower::{Lower, Op, TILE, span};
 

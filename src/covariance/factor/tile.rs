@@ -7,96 +7,42 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::kernels::SparseRow;
 use super::values::Values;
-use crate::linalg::dense::{add_product, is_zero, matrix, matrix_mut};
+use crate::linalg::dense::{add_product, matrix, matrix_mut};
 use crate::linalg::lower::{Op, TILE};
 use crate::linalg::simd::vectorized;
 use crate::linalg::triangle::apply_dense;
 use crate::runtime::Aligned;
 
-/// Below this share of nonzeros a sparse tile is both smaller and faster than a dense one.
-const SPARSE_BELOW: f64 = 0.27;
-/// A tile with fewer rows or columns than this is too small for dense products.
-const LEAST_DENSE: usize = 24;
 /// A dense tile is widened this many rows at a time, so that they stay in cache for the product.
 const STRIP_ROWS: usize = 64;
 /// A panel up to this wide fills few SIMD registers, so unused lanes matter.
 const NARROW: usize = 16;
 
-thread_local!(static WIDENED: RefCell<Aligned> = RefCell::default());
+thread_local!(pub(super) static WIDENED: RefCell<Aligned> = RefCell::default());
 
 /// Where the nonzeros of a sparse tile are: row i has those from `ends[i - 1]` to `ends[i]`.
 #[derive(Default)]
-struct Pattern {
-    ends: Vec<u32>,
-    columns: Vec<u8>,
+pub(super) struct Pattern {
+    pub ends: Vec<u32>,
+    pub columns: Vec<u8>,
 }
 
 impl Pattern {
     #[inline(always)]
-    fn range(&self, row: usize) -> Range<usize> {
+    pub fn range(&self, row: usize) -> Range<usize> {
         let end = |row: usize| self.ends.get(row).map_or(self.columns.len(), |&end| end as usize);
         row.checked_sub(1).map_or(0, end)..end(row)
     }
 }
 
-/// Collects a tile's entries, a row at a time.
-#[derive(Default)]
-pub struct TileBuilder {
-    pattern: Pattern,
-    values: Vec<f64>,
-}
-
-impl TileBuilder {
-    /// Adds a row of at most [`TILE`] entries. It is zero past their end.
-    pub fn push_row(&mut self, entries: &[f64]) {
-        const RUN: usize = 16;
-        for (first, run) in (0..).step_by(RUN).zip(entries.chunks(RUN)).filter(|(_, run)| !is_zero(run)) {
-            let (mut columns, mut values, mut count) = ([0u8; RUN], [0.0; RUN], 0);
-            for (column, &entry) in (first..).zip(run) {
-                (columns[count % RUN], values[count % RUN]) = (column as u8, entry);
-                count += usize::from(entry.to_bits() << 1 != 0);
-            }
-            // Copies of a fixed length are much faster.
-            let length = self.values.len() + count;
-            self.pattern.columns.extend_from_slice(&columns);
-            self.values.extend_from_slice(&values);
-            self.pattern.columns.truncate(length);
-            self.values.truncate(length);
-        }
-        self.pattern.ends.push(self.values.len() as u32);
-    }
-
-    /// The tile, of `width` columns. One on the `diagonal` has entries in only half of its places.
-    pub fn finish(self, width: usize, diagonal: bool) -> Tile {
-        let Self { mut pattern, values } = self;
-        let (height, nonzeros) = (pattern.ends.len(), values.len());
-        let places = height * width / if diagonal { 2 } else { 1 };
-        if nonzeros as f64 >= SPARSE_BELOW * places as f64 && height.min(width) >= LEAST_DENSE {
-            let values = WIDENED.with_borrow_mut(|space| {
-                let dense = space.take(height * width);
-                dense.fill(0.0);
-                for (row, out) in dense.chunks_exact_mut(width).enumerate() {
-                    let entries = pattern.columns[pattern.range(row)].iter().zip(&values[pattern.range(row)]);
-                    entries.for_each(|(&column, &value)| out[usize::from(column)] = value);
-                }
-                Values::narrowest(dense)
-            });
-            return Tile { width, nonzeros, pattern: None, values };
-        }
-        if nonzeros == 0 {
-            pattern.ends = Vec::new();
-        }
-        pattern.columns.shrink_to_fit();
-        Tile { width, nonzeros, pattern: Some(pattern), values: Values::narrowest(&values) }
-    }
-}
-
 /// At most [`TILE`] rows and columns.
 pub struct Tile {
-    width: usize,
-    nonzeros: usize,
-    pattern: Option<Pattern>,
-    values: Values,
+    pub(super) width: usize,
+    pub(super) nonzeros: usize,
+    pub(super) pattern: Option<Pattern>,
+    pub(super) values: Values,
+    /// The rare entries of a dense tile that would have widened all the others.
+    pub(super) outliers: Option<Box<Tile>>,
 }
 
 impl Tile {
@@ -133,7 +79,7 @@ impl Tile {
     pub fn expand_row(&self, row: usize, out: &mut [f64], space: &mut [f64; TILE]) {
         let Some(pattern) = &self.pattern else {
             self.widen(row..row + 1, out);
-            return;
+            return self.outliers.iter().for_each(|outliers| outliers.expand_row(row, out, space));
         };
         let row = self.sparse_row(pattern, row, space);
         row.columns.iter().zip(row.values).for_each(|(&column, &value)| out[usize::from(column)] = value);
@@ -142,6 +88,7 @@ impl Tile {
     /// `y += alpha · T x` on panels of `width` vectors, with T this tile or its transpose.
     pub fn add_product(&self, transposed: bool, alpha: f64, x: &[f64], y: &mut [f64], width: usize) {
         let height = if transposed { x.len() } else { y.len() } / width;
+        self.outliers.iter().for_each(|outliers| outliers.add_product(transposed, alpha, x, y, width));
         match &self.pattern {
             _ if self.nonzeros == 0 => {}
             Some(pattern) => vectorized(
