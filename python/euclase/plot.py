@@ -42,7 +42,7 @@ def _axes(ax: "Axes | None") -> "Axes":
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
-        error.add_note('Plots need matplotlib: pip install matplotlib')
+        error.add_note("Plots need matplotlib: pip install matplotlib")
         raise
     return pyplot.subplots(layout="compressed")[1]
 

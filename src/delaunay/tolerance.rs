@@ -18,6 +18,9 @@ pub const ZERO_WEIGHT: f64 = 1e-12;
 /// Slacks within this share of ‖x − z‖² are tied, however exact the coordinates.
 pub const TIE: f64 = 1e-13;
 
+/// While a ball grows, its slacks gather rounding from step to step, so ties among them are this many times as wide.
+pub const GROWING_TIE: f64 = 32.0;
+
 /// Second slacks, which are of order one, are negative only beyond this.
 pub const SECOND_TIE: f64 = 1e-10;
 

@@ -95,7 +95,7 @@ impl<'a> Cholesky<'a> {
             }
             state.bring_forward(picked.iter().map(|&k| candidates[k]).collect());
             state.finish_columns(&corner, picked.len(), &mut pivot_rows, &mut entries)?;
-            if defers && state.done % TILE == 0 {
+            if defers && state.done.is_multiple_of(TILE) {
                 state.moved.push((0..(p + TILE - state.done) as u32).collect());
             }
         }

@@ -64,10 +64,7 @@ def test_on_a_grid_every_query_grows_the_same_triangulation(d, side, turned):
     assert all(as_steps(other).keys() == as_steps(first).keys() for other in others)
 
 
-MISSED_TIES = pytest.mark.xfail(reason="on a lower face, locate misses about one tie in 3,000 to rounding")
-
-
-@pytest.mark.parametrize("name", [pytest.param("energy", marks=MISSED_TIES), "airfoil", "concrete"])
+@pytest.mark.parametrize("name", ["energy", "airfoil", "concrete"])
 def test_on_tables_full_of_ties_each_simplex_holds_its_own_centre(data, name):
     rng = np.random.default_rng(0)
     points = np.loadtxt(data / "regression" / f"{name}.csv", delimiter=",", skiprows=1)[

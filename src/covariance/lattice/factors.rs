@@ -9,7 +9,7 @@ use crate::covariance::exact::Exact;
 use crate::covariance::factor::{Directions, Factor, Root};
 use crate::covariance::loss::apply_whitened;
 use crate::linalg::cholesky::{Cholesky, CholeskyError, Pivoting};
-use crate::linalg::dense::{axpy, dot, gram};
+use crate::linalg::dense::{add_product, axpy, matrix, matrix_mut};
 use crate::linalg::krylov::Krylov;
 use crate::linalg::lower::TILE;
 use crate::linalg::symmetric::Square;
@@ -28,6 +28,8 @@ const MOST_SHRINK: f64 = 1e-4;
 /// The most factors. The test for them takes a square of this side, and a little more.
 const MOST_FACTORS: usize = 2 * TILE;
 const SPARE_SIDE: usize = 16;
+/// The most rows of the block that confirms it.
+const TALL: usize = 4096;
 /// With fewer variables than this for each factor, the turns converge too slowly.
 const VARIABLES_PER_FACTOR: usize = 5;
 
@@ -42,13 +44,19 @@ pub fn count(exact: &Exact, most: usize, context: Context) -> Result<Option<usiz
         let unit = (0..side.div_ceil(TILE)).flat_map(move |panel| exact.unit.row(row, panel));
         unit.take(side).map(move |x| x * exact.deviations[row])
     };
-    let corner: Vec<f64> = (0..side).flat_map(|k| entries(p - 1 - k * (p - side) / side)).collect();
-    let floor = NULL * corner.chunks(side).map(|row| dot(row, row)).fold(0.0, f64::max);
-    let products = Square { order: side, entries: gram(&corner, side, context.serial())? };
-    match Cholesky::new(&products, Pivoting::Largest, floor, &Workspace::default(), context.serial()) {
-        Err(CholeskyError::Singular { rank, .. }) => Ok((1..=most).contains(&rank).then_some(rank)),
-        full_rank => Ok(full_rank.map(|_| None)?),
-    }
+    let rank = |rows: usize| {
+        let block: Vec<f64> = (0..rows).flat_map(|k| entries(p - 1 - k * (p - side) / rows)).collect();
+        let mut products = vec![0.0; side * side];
+        add_product(matrix_mut(&mut products, side), 1.0, matrix(&block, side).transpose(), matrix(&block, side));
+        let floor = NULL * products.iter().copied().step_by(side + 1).fold(0.0, f64::max);
+        let products = Square { order: side, entries: products };
+        match Cholesky::new(&products, Pivoting::Largest, floor, &Workspace::default(), context.serial()) {
+            Err(CholeskyError::Singular { rank, .. }) => Ok((1..=most).contains(&rank).then_some(rank)),
+            full_rank => Ok::<_, Error>(full_rank.map(|_| None)?),
+        }
+    };
+    // A square block may have low rank just for being sparse. A tall one then does not.
+    rank(side)?.map_or(Ok(None), |_| rank((p - side).min(TALL)))
 }
 
 /// The bytes that [`fit`] takes for `rank` factors of `order` variables.
@@ -69,6 +77,7 @@ pub fn fit(exact: &Exact, rank: usize, context: Context) -> Result<Option<Factor
         }
         let strong = space.ritz().into_iter().rev().take_while(|pair| pair.0 > WEAKEST);
         let (variances, coordinates): (Vec<f64>, Vec<_>) = strong.unzip();
+        // Eigenvalues that are still strong far past the rank belong to some other structure.
         if variances.is_empty() || variances.len() > (2 * rank + 8).min(p / 2) {
             return Ok(None);
         }

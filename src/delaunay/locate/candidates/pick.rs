@@ -5,6 +5,7 @@ use pulp::Simd;
 use super::{BLOCK, Block, Candidates, Lanes, Leeway, for_vectors, lanes};
 use crate::delaunay::Ball;
 use crate::delaunay::lanes::{at_most, ones, vectors};
+use crate::delaunay::tolerance::GROWING_TIE;
 
 impl Candidates<'_> {
     /// The ratio test: picks the points that may be the first whose slack falls to zero, given their blur.
@@ -15,7 +16,11 @@ impl Candidates<'_> {
         for block in &self.blocks {
             let mut soonest = never;
             for_vectors!(S, block, |i, slack, height, blur, floor, tied| {
-                let most = simd.mul_add_e_f64s(simd.splat_f64s(steepness), blur, tied);
+                let most = simd.mul_add_e_f64s(
+                    simd.splat_f64s(steepness),
+                    blur,
+                    simd.mul_f64s(tied, simd.splat_f64s(GROWING_TIE)),
+                );
                 let ratio = simd.div_f64s(simd.add_f64s(simd.max_f64s(slack, zero), most), simd.sub_f64s(height, blur));
                 soonest = simd.min_f64s(soonest, simd.select_f64s(simd.less_than_f64s(floor, height), ratio, never));
             });
@@ -27,7 +32,11 @@ impl Candidates<'_> {
             |block| {
                 let mut bits = 0;
                 for_vectors!(S, block, |i, slack, height, blur, floor, tied| {
-                    let most = simd.mul_add_e_f64s(simd.splat_f64s(steepness), blur, tied);
+                    let most = simd.mul_add_e_f64s(
+                        simd.splat_f64s(steepness),
+                        blur,
+                        simd.mul_f64s(tied, simd.splat_f64s(GROWING_TIE)),
+                    );
                     let hit =
                         at_most(simd, slack, simd.mul_add_e_f64s(latest, height, most)) & !at_most(simd, height, floor);
                     bits |= hit << (i * S::F64_LANES);
