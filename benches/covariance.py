@@ -7,7 +7,6 @@ It reads real data from EUCLASE_DATA. Times are the best of a few, on one thread
 
 import sys
 import tempfile
-import timeit
 from functools import partial
 from pathlib import Path
 
@@ -15,22 +14,11 @@ import datasets
 import numpy as np
 import threadpoolctl
 from scipy import linalg, stats
-from tables import table
+from tables import duration, seconds, table
 
 import euclase
 
 METHODS = ["lattice", "blocks", "spectral"]
-
-
-def seconds(work):
-    """The best time of `work`, from as many runs as take about a second."""
-    first = timeit.timeit(work, number=1)
-    return min([first, *timeit.repeat(work, number=1, repeat=min(int(1 / first), 200))])
-
-
-def duration(time):
-    scale, unit = (1, "s") if time >= 1 else (1e3, "ms") if time >= 1e-3 else (1e6, "µs")
-    return f"{time * scale:.3g} {unit}"
 
 
 def loss():

@@ -2,12 +2,10 @@
 
 Usage: interpolation.py [high] [low] [calls] [shapes] [threads]
 
-One thread is timed by the processor time of the process, and two by the wall clock. Set EUCLASE_SIMD=avx2 to time
-that path. The real tables are read from EUCLASE_DATA, and left out without it.
+Set EUCLASE_SIMD=avx2 to time that path. The real tables are read from EUCLASE_DATA, and left out without it.
 """
 
 import sys
-import time
 import warnings
 
 import numpy as np
@@ -15,31 +13,18 @@ import threadpoolctl
 from datasets import FOLDER
 from scipy.interpolate import LinearNDInterpolator
 from scipy.optimize import linprog
+from tables import duration, seconds, table
 
 import euclase
 
 rng = np.random.default_rng(0)
 
 
-def seconds(work, *arguments, clock=time.process_time):
-    """The best of up to five runs, as many as fit in half a second."""
-    times = []
-    while len(times) < 5 and sum(times) < 0.5:
-        start = clock()
-        work(*arguments)
-        times.append(clock() - start)
-    return min(times)
-
-
-def pretty(value):
-    unit, scale = next(pair for pair in [("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)] if value >= pair[1])
-    return f"{float(f'{value / (scale or 1e-9):.2g}'):g} {unit}"
-
-
-def table(title, header, rows):
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(f'{cell:,}' if isinstance(cell, int) else cell for cell in row)} |", flush=True)
+def show(title, header, rows):
+    print(f"\n{title}")
+    row = table(*header)
+    for cells in rows:
+        row(*cells)
 
 
 def mixtures(points, count):
@@ -68,23 +53,23 @@ def high():
         points = rng.random((n, d))
         queries = mixtures(points, 2000 if d <= 20 else 300)
         mine, theirs = seconds(ours, points, queries) / len(queries), seconds(highs, points, queries[:5]) / 5
-        return d, n, pretty(mine), pretty(theirs), round(theirs / mine)
+        return d, n, duration(mine), duration(theirs), round(theirs / mine)
 
     sizes = [(5, 2000), (10, 2000), (10, 100_000), (20, 2000), (32, 8000), (50, 2000), (64, 8000)]
     header = ["d", "Points", "euclase", "HiGHS", "Times as fast"]
-    table("A query, with its share of building the index:", header, (row(*size) for size in sizes))
+    show("A query, with its share of building the index:", header, (row(*size) for size in sizes))
 
 
 def low():
     def row(d, n, m):
         points, queries = rng.random((n, d)), rng.random((m, d))
         mine, theirs = seconds(ours, points, queries), seconds(qhull, points, queries)
-        return d, n, m, pretty(mine), pretty(theirs), f"{theirs / mine:.1f}"
+        return d, n, m, duration(mine), duration(theirs), f"{theirs / mine:.1f}"
 
     sizes = [(2, 100_000, 100_000), (2, 2000, 200_000), (2, 2000, 1_000_000), (3, 20_000, 50_000)]
     sizes += [(4, 2000, 100_000), (5, 2000, 10_000)]
     header = ["d", "Points", "Queries", "euclase", "SciPy", "Times as fast"]
-    table("The whole job:", header, (row(*size) for size in sizes))
+    show("The whole job:", header, (row(*size) for size in sizes))
 
 
 def calls():
@@ -92,15 +77,15 @@ def calls():
 
     def row(name, values, work, count):
         both = euclase.DelaunayInterpolator(points, values, n_jobs=1), LinearNDInterpolator(points, values)
-        return name, *(pretty(seconds(work, f) / count) for f in both)
+        return name, *(duration(seconds(work, f) / count) for f in both)
 
     weights = seconds(euclase.DelaunayIndex(points, n_jobs=1).weight_matrix, queries) / len(queries)
     rows = [
         row("One query a call", points[:, 0], lambda f: [f(query) for query in queries[:2000]], 2000),
         row("Values of 1,000 columns", rng.random((len(points), 1000)), lambda f: f(queries), len(queries)),
-        ("`weight_matrix`", pretty(weights), ""),
+        ("`weight_matrix`", duration(weights), ""),
     ]
-    table("A query among 10,000 points of the plane, once built:", ["Use", "euclase", "SciPy"], rows)
+    show("A query among 10,000 points of the plane, once built:", ["Use", "euclase", "SciPy"], rows)
 
 
 def point_sets():
@@ -127,22 +112,22 @@ def shapes():
         outside = points.mean(axis=0) + 1.1 * radius * rays / np.linalg.norm(rays, axis=1, keepdims=True)
         times = [seconds(euclase.DelaunayIndex, points, False, 1)]
         times += [seconds(index.locate, queries) / count for queries in (inside, outside)]
-        return name, points.shape[1], len(points), count, *map(pretty, times)
+        return name, points.shape[1], len(points), count, *map(duration, times)
 
     header = ["Points", "d", "n", "Queries", "Index", "A query inside", "A query outside"]
-    table("`locate` on other points:", header, (row(*case) for case in point_sets()))
+    show("`locate` on other points:", header, (row(*case) for case in point_sets()))
 
 
 def threads():
     def row(d, n, m):
         points = rng.random((n, d))
         queries = mixtures(points, m)
-        one, two = (seconds(ours, points, queries, n_jobs, clock=time.perf_counter) for n_jobs in (1, 2))
-        return d, n, m, pretty(one), pretty(two), f"{one / two:.2f}"
+        one, two = (seconds(ours, points, queries, n_jobs) for n_jobs in (1, 2))
+        return d, n, m, duration(one), duration(two), f"{one / two:.2f}"
 
     sizes = [(2, 100_000, 1_000_000), (3, 100_000, 200_000), (10, 2000, 20_000), (10, 100_000, 2000), (50, 2000, 1000)]
     header = ["d", "Points", "Queries", "One thread", "Two", "Gain"]
-    table("The whole job on two threads:", header, (row(*size) for size in sizes))
+    show("The whole job on two threads:", header, (row(*size) for size in sizes))
 
 
 if __name__ == "__main__":

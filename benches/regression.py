@@ -15,6 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from tables import table
 from threadpoolctl import threadpool_limits
 
 from euclase import CrystallizationRegressor, DelaunayIndex
@@ -40,13 +41,9 @@ def timed(work, *arguments):
     return work(*arguments), time.perf_counter() - start
 
 
-def header(*names):
-    print(f"\n| {' | '.join(names)} |\n|---" + "|--:" * (len(names) - 1) + "|")
-
-
 def speed():
     """A noisy function of two features, on 2,000 rows."""
-    header("Model", "d", "Threads", "fit", "predict, 1 row", "predict, 100,000 rows", "MSE")
+    table("Model", "d", "Threads", "fit", "predict, 1 row", "predict, 100,000 rows", "MSE")
     for d in (2, 20, 100):
         rng = np.random.default_rng(0)
         X = rng.standard_normal((102_000, d))
@@ -63,7 +60,7 @@ def speed():
 
 def error():
     """Our test error over each rival's, on three splits with up to 700 rows to fit and 500 to test."""
-    header("Table", *RIVALS, "Within 1.96 std")
+    table("Table", *RIVALS, "Within 1.96 std")
     for name, d in TABLES.items():
         rows = np.loadtxt(Path(os.environ["EUCLASE_DATA"]) / "regression" / f"{name}.csv", delimiter=",", skiprows=1)
         rng, errors, covered = np.random.default_rng(0), [], []
@@ -79,7 +76,7 @@ def error():
 
 def crystal():
     """Uniform points, and queries that are mixtures of d + 1 of them. One thread."""
-    header("d", "n", "Depth", "Simplices", "Time for a crystal")
+    table("d", "n", "Depth", "Simplices", "Time for a crystal")
     for d, n, depth in [(2, 100_000, 5), (5, 2000, 4), (10, 2000, 3), (10, 100_000, 3), (20, 2000, 2), (50, 2000, 2)]:
         rng = np.random.default_rng(0)
         points = rng.random((n, d))

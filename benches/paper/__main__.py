@@ -32,7 +32,7 @@ def main():
     images.mkdir(parents=True, exist_ok=True)
 
     if "table" in options.parts:
-        synthetic.table_2([(1, 5, 200), (2, 10, 200)] if quick else list(TABLE_2), repeats, 1 if quick else 5)
+        synthetic.table_2([(1, 5, 200), (2, 10, 200)] if quick else list(TABLE_2), repeats)
     if "real" in options.parts:
         save(real.box_plots(options.data, sizes, repeats, repeats // 2), images / "paper-real.png")
     if "depth" in options.parts:

@@ -30,9 +30,9 @@ def draw(rng, scenario, d, n):
     return X, truth(X) + rng.standard_normal(n), queries, truth(queries)
 
 
-def table_2(rows, repeats, default_repeats):
+def table_2(rows, repeats):
     """Print a Markdown table for each scenario, each figure of ours beside the paper's."""
-    found = {row: _table_row(row, repeats, default_repeats) for row in rows}
+    found = {row: _table_row(row, repeats) for row in rows}
     for scenario in (1, 2):
         print(f"\nScenario {scenario}\n\n| d | n | log MSE | {' | '.join(RIVALS)} | Defaults |\n" + "|--:" * 10 + "|")
         for (_, d, n), ours in ((row, found[row]) for row in rows if row[0] == scenario):
@@ -46,13 +46,12 @@ def table_2(rows, repeats, default_repeats):
     print("| Rows above 0, the paper's |", *(f"{count} |" for count in (theirs > 0).sum(axis=0)), "|", flush=True)
 
 
-def _table_row(row, repeats, default_repeats):
+def _table_row(row, repeats):
     rng, logs, defaults = np.random.default_rng(row), [], []
-    for repeat in range(repeats):
+    for _ in range(repeats):
         X, y, queries, truth = draw(rng, *row)
         logs.append(np.log(((predictions(X, y[:, None], queries)[..., 0] - truth) ** 2).mean(axis=1)))
-        if repeat < default_repeats:
-            defaults.append(_log_error(CrystallizationRegressor(), X, y, queries, truth) - logs[-1][0])
+        defaults.append(_log_error(CrystallizationRegressor(), X, y, queries, truth) - logs[-1][0])
     means = np.mean(logs, axis=0)
     return np.r_[means[0], means[1:] - means[0], np.mean(defaults)]
 
