@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, Self
 
 _DELAY_SECONDS = 2.0
@@ -28,6 +29,10 @@ class Progress:
             layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
             self._bar = tqdm(desc=self._title, total=1.0, initial=share, leave=False, bar_format=layout)
         self._bar.update(max(share - self._bar.n, 0.0))
+
+    def part(self, start: int, size: int, total: int) -> Callable[[float], None]:
+        """The callback for `size` out of `total` units of the work, from `start` on."""
+        return lambda share: self((start + share * size) / total)
 
     def _wanted(self) -> bool:
         if self._show is not None:

@@ -72,7 +72,7 @@ def sorted_matrix(
     blocks = [] if model is None else sorted(model.blocks, key=len, reverse=True)
     order = (np.concatenate(blocks) if blocks else poster.fiedler_order(cov, laplacian)).tolist()
     p, side = len(order), math.ceil(len(order) / _MOST_CELLS)
-    with poster.studied(cov, "sorted_matrix", None, None) as subject:
+    with poster.studied(cov, "Sorting", None, None) as subject:
         if subject.size != p:
             raise InputError(f"cov has {subject.size} variables, but the model has {p}")
         cells = _core.mosaic(subject._replace(order=order), side).reshape(math.ceil(p / side), -1)
@@ -158,7 +158,7 @@ def tradeoff(
     if options.get("max_block") is not None:
         raise InputError("max_block leaves the loss unmeasured, so there would be nothing to draw")
     if ratios is None:
-        with poster.studied(cov, "tradeoff", None, False) as subject:
+        with poster.studied(cov, "Reading", None, False) as subject:
             p = subject.size
         least = 20 * p + 1200
         ratios = 8 * p * p / np.geomspace(least, max(8 * p * p / _LOWEST_RATIO, 4 * least), _SIZES)

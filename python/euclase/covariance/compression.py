@@ -147,7 +147,7 @@ def _compress(
     else:
         resources = Resources.resolve(*limits)
         source = read_source(value, samples=samples, resources=resources)
-        with Progress("compress", show) as bar:
+        with Progress("Compressing", show) as bar:
             native, rank = _core.compress(source, _with_variables(request, source.columns), resources, bar)
     model = CompressedCovariance(native)
     if rank is not None:

@@ -18,8 +18,9 @@ from euclase.covariance._resources import Resources
 from euclase.covariance._source import read_source
 from euclase.covariance.report import Report
 
-# Vectors that are sparse, or of another type, are converted this many numbers at a time.
-_STRIP = 1 << 22
+# Vectors that have to be drawn or converted come this many numbers at a time, or this many vectors if that is more.
+_STRIP = 1 << 23
+_LEAST_ROWS = 16
 
 
 class CompressedCovariance:
@@ -93,7 +94,7 @@ class CompressedCovariance:
             raise InputError("out must be a writable float64 or float32 array")
         elif out.shape != self.shape or (self._size > 1 and 0 in out.strides):
             raise InputError(f"out has shape {out.shape}, and must be a whole array of shape {self.shape}")
-        with Progress("expand", progress) as bar:
+        with Progress("Expanding", progress) as bar:
             self._native.submatrix(range(self._size), out, bar)
         return out
 
@@ -103,7 +104,7 @@ class CompressedCovariance:
 
     def _submatrix(self, chosen: list[int]) -> Floats:
         out = np.empty((len(chosen), len(chosen)))
-        with Progress("submatrix") as bar:
+        with Progress("Expanding") as bar:
             self._native.submatrix(chosen, out, bar)
         return out
 
@@ -119,7 +120,7 @@ class CompressedCovariance:
         """KL(N(0, `cov`) ‖ N(0, model)) in nats. `cov` is taken as it is, and factored whole, on disk if need be."""
         resources = Resources.resolve(memory_limit, scratch_dir, n_jobs)
         source = read_source(cov, samples=False, resources=resources, order=self._labels)
-        with Progress("kl", progress) as bar:
+        with Progress("Measuring the loss", progress) as bar:
             return self._native.kl(source, resources, bar)
 
     def _transform(self, name: str, x: Any, axis: int = -1) -> Any:
@@ -130,7 +131,7 @@ class CompressedCovariance:
             raise InputError(f"x has shape {vectors.shape}, and must have the shape ({self._size},) or {expected}")
         out = np.empty(vectors.shape)
         rows, out_rows = ((a.T if axis == 0 else a).reshape(-1, self._size) for a in (vectors, out))
-        with Progress(name) as bar:
+        with Progress("Applying the model") as bar:
             self._native.transform(name, rows, out_rows, bar)
         return in_kind(out, x, self._labels, axis)
 
@@ -165,12 +166,13 @@ class CompressedCovariance:
         rows = vectors.reshape(-1, self._size)
         rows = rows.tocsr() if is_sparse(rows) else rows
         count, ready = rows.shape[0], type(rows) is np.ndarray and rows.dtype == np.float64
-        scores, height = np.empty(count), max(count if ready else _STRIP // self._size, 16)
-        with Progress("score") as bar:
+        scores, height = np.empty(count), max(count if ready else _STRIP // self._size, _LEAST_ROWS)
+        with Progress("Scoring") as bar:
             for first in range(0, count, height):
                 strip = as_floats(rows[first : first + height], "x")
-                report = lambda share: bar((first + share * len(strip)) / count)  # noqa: B023, E731
-                scores[first : first + height] = self._native.score(strip, first, density, report)
+                part = bar.part(first, len(strip), count)
+                scores[first : first + height] = self._native.score(strip, first, density, part)
+                part(1.0)
         if len(shape) == 1:
             return float(scores[0])
         return in_kind(scores, x.iloc[:, 0].rename(None), None) if is_pandas(x) else scores
@@ -179,8 +181,16 @@ class CompressedCovariance:
         """`m` random vectors, of shape (m, p). `rng` is whatever `numpy.random.default_rng` takes."""
         if not isinstance(m, numbers.Integral) or m < 0:
             raise InputError(f"m is {m!r}, and must be a number of samples")
-        samples: Floats = self._transform("colour", np.random.default_rng(rng).standard_normal((m, self._size)))
-        samples += self.mean
+        rng, samples, mean = np.random.default_rng(rng), np.empty((m, self._size)), self.mean
+        height = max(_STRIP // self._size, _LEAST_ROWS)
+        with Progress("Sampling") as bar:
+            for first in range(0, m, height):
+                strip = samples[first : first + height]
+                self._native.transform(
+                    "colour", rng.standard_normal(strip.shape), strip, bar.part(first, len(strip), m)
+                )
+                strip += mean
+                bar((first + len(strip)) / m)
         return samples
 
     def marginal(self, variables: Any) -> Any:
@@ -219,7 +229,7 @@ class CompressedCovariance:
         if given.ndim > 2 or given.shape[-1] != len(chosen):
             raise InputError(f"values has shape {given.shape}, and must be ({len(chosen)},) or (m, {len(chosen)})")
         mean = np.empty((*given.shape[:-1], self._size))
-        with Progress("condition") as bar:
+        with Progress("Conditioning") as bar:
             variance = self._native.condition(chosen, np.atleast_2d(given), np.atleast_2d(mean), bar)
         if not is_pandas(values):
             return mean, variance
@@ -276,5 +286,5 @@ def load(path: str | os.PathLike[str], *, progress: bool | None = None) -> Compr
     ModelFileError
         If the file is damaged, newer than this release, or not a model.
     """
-    with Progress("load", progress) as bar:
+    with Progress("Loading", progress) as bar:
         return CompressedCovariance(_core.Model.load(path, bar))

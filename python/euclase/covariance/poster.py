@@ -65,7 +65,7 @@ def fiedler_order(
     """
     if laplacian not in get_args(Laplacian):
         raise InputError(f"laplacian is {laplacian!r}, and must be one of {', '.join(map(repr, get_args(Laplacian)))}")
-    with studied(cov, "fiedler_order", n_jobs, progress) as subject:
+    with studied(cov, "Sorting", n_jobs, progress) as subject:
         return _core.fiedler_order(subject, laplacian == "plain").astype(np.intp)
 
 
@@ -100,5 +100,5 @@ def cut_losses(
     for position in positions or []:
         if not (isinstance(position, numbers.Integral) and 0 <= int(position) < 2**32):
             raise InputError(f"order has {position!r}, and must hold positions from 0 to p − 1")
-    with studied(cov, "cut_losses", n_jobs, progress) as subject:
+    with studied(cov, "Pricing cuts", n_jobs, progress) as subject:
         return _core.cut_losses(subject._replace(order=positions), shrinkage)

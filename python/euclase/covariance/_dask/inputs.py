@@ -39,7 +39,7 @@ class TallSamples(Stages):
         # all the samples. It therefore gets a few runs at a time.
         step = max(len(self.places), 2 * self.graph.threads()) if len(self.places) > 1 else len(self.runs)
         self._sums: dict[Pair, Key] = {}
-        with Progress("correlate", self.show) as bar:
+        with Progress("Correlating", self.show) as bar:
             for first in self.runs[::step]:
                 earlier, runs = self._sums, self.runs[first : first + step]
                 self._sums = {}

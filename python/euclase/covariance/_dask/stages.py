@@ -46,7 +46,7 @@ class Stages(ABC):
         self.tops, lefts = (list(itertools.accumulate(sizes, initial=0)) for sizes in graph.array.chunks)
         self.runs = range(len(self.tops) - 1)
         self.places = [Place(np.arange(*ends), labels and labels[slice(*ends)]) for ends in itertools.pairwise(lefts)]
-        with Progress("summarize", show) as bar:
+        with Progress("Finding the variances", show) as bar:
             self.summary = Summary.concatenate(graph.compute(list(map(self._summarize, range(len(self.places)))), bar))
         self._blocks: list[Block] = []
         self._gathered: list[Key] = []
@@ -83,7 +83,7 @@ class Stages(ABC):
         scans = self.scan_tiles(
             {pair: [strips[at] for at in pair] for pair in pairs}, moments, strongest=strongest, site=self.site
         )
-        with Progress("scan", self.show) as bar:
+        with Progress("Scanning", self.show) as bar:
             merged: bytes = self.graph.compute([self.graph.reduce(tasks.merge, scans, _MANY)], bar)[0]
         return merged
 
@@ -106,7 +106,7 @@ class Stages(ABC):
             )
             for key, block in zip(self._gathered, self._blocks, strict=True)
         ]
-        with Progress("compress", self.show) as bar:
+        with Progress("Compressing", self.show) as bar:
             return [outcome for outcomes in self.graph.compute(keys, bar, keep) for outcome in outcomes]
 
     def shares(self, blocks: list[Block]) -> list[dict[int, Share]]:
