@@ -77,7 +77,8 @@ impl<'a> Draft<'a> {
         let p = self.exact.order();
         let count = (p / SAMPLE_EVERY).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1).min(p);
         let rows: Vec<usize> = (0..count).map(|k| (2 * k + 1) * p / (2 * count)).collect();
-        let halves = context.map(rows.chunks(count.div_ceil(2).max(SAMPLE_ROWS.0)), |rows| {
+        // Later rows are longer, so this splits the work about evenly.
+        let halves = context.map(rows.chunks((3 * count / 4).max(SAMPLE_ROWS.0)), |rows| {
             round(&self.exact.unit, rows, level.exp() as f32, self.dead_zone, &self.fineness, context)
         })?;
         let stream = encode_band(halves.iter().map(|half| (&half.scales, &half.tiles)), rows.iter().copied(), context)?;
@@ -117,7 +118,7 @@ impl<'a> Draft<'a> {
     /// The triangle's part of the payload.
     pub fn part(&mut self, context: Context) -> Result<Vec<u8>, Interrupted> {
         let stale = self.streams.iter_mut().zip(bands(self.exact.order())).filter(|(stream, _)| stream.is_none());
-        context.map(stale.collect::<Vec<_>>(), |(stream, band)| {
+        context.map(stale.rev().collect::<Vec<_>>(), |(stream, band)| {
             let rows = self.scales[band.clone()].iter().zip(&self.factor.triangle.rows[band.clone()]);
             encode_band(rows, band.start * TILE.., context).map(|coded| *stream = Some(coded))
         })?;

@@ -3,11 +3,13 @@
 //! That product is bound by memory, so only the lower triangle is kept, in 16 bits an entry, in the order in which
 //! it is read. A relative error of δ in each weight changes xᵀ(D − W)x by at most δ of itself, for every x.
 
+use pulp::{Simd, WithSimd};
+
 use std::ops::Range;
 
 use super::Laplacian;
 use crate::covariance::Error;
-use crate::linalg::simd::vectorized;
+use crate::linalg::simd::arch;
 use crate::linalg::symmetric::Symmetric;
 use crate::runtime::{Buffer, Context, Interrupted, Workspace};
 
@@ -119,14 +121,7 @@ impl<'a> Weights<'a> {
         let boundary = |part: usize| (strips * strips * part / parts).isqrt();
         let sums = context.map(0..parts, |part| {
             let mut sum = vec![[0.0; LANES]; boundary(part + 1).div_ceil(2)];
-            vectorized(
-                #[inline(always)]
-                || {
-                    for strip in boundary(part)..boundary(part + 1) {
-                        add_strip(strip, &all[tiles(strip)], &input, &mut sum);
-                    }
-                },
-            );
+            arch().dispatch(Strips { strips: boundary(part)..boundary(part + 1), all, x: &input, y: &mut sum });
             Ok(sum)
         })?;
         y.fill(0.0);
@@ -135,19 +130,47 @@ impl<'a> Weights<'a> {
     }
 }
 
-/// Adds to y what one strip and its mirror image make of x.
+/// Adds to y what some strips and their mirror images make of x.
+struct Strips<'a> {
+    strips: std::ops::Range<usize>,
+    all: &'a [Tile],
+    x: &'a [[f32; LANES]],
+    y: &'a mut [[f32; LANES]],
+}
+
+impl WithSimd for Strips<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for strip in self.strips {
+            add_strip(simd, strip, &self.all[tiles(strip)], self.x, self.y);
+        }
+    }
+}
+
+/// `sum += a · b`, in explicit vectors: left to itself, the optimizer does not always find them.
 #[inline(always)]
-fn add_strip(strip: usize, tiles: &[Tile], x: &[[f32; LANES]], y: &mut [[f32; LANES]]) {
-    let own = x.as_flattened().as_chunks::<ROWS>().0[strip];
+fn add_products<S: Simd>(simd: S, sum: &mut [f32; LANES], a: &[f32; LANES], b: &[f32; LANES]) {
+    let (sum, a, b) = (S::as_mut_simd_f32s(sum).0, S::as_simd_f32s(a).0, S::as_simd_f32s(b).0);
+    for k in 0..sum.len() {
+        sum[k] = simd.mul_add_e_f32s(a[k], b[k], sum[k]);
+    }
+}
+
+#[inline(always)]
+fn add_strip<S: Simd>(simd: S, strip: usize, tiles: &[Tile], x: &[[f32; LANES]], y: &mut [[f32; LANES]]) {
+    let own = x.as_flattened().as_chunks::<ROWS>().0[strip].map(|x| [x; LANES]);
     let mut sums = [[0.0f32; LANES]; ROWS];
     for ((tile, x), y) in tiles.iter().zip(x).zip(&mut *y) {
         let mut column_sums = *y;
         for row in 0..ROWS {
+            let mut weights = [0.0; LANES];
             for lane in 0..LANES {
-                let weight = decode(tile[row][lane]);
-                sums[row][lane] = weight.mul_add(x[lane], sums[row][lane]);
-                column_sums[lane] = weight.mul_add(own[row], column_sums[lane]);
+                weights[lane] = decode(tile[row][lane]);
             }
+            add_products(simd, &mut sums[row], &weights, x);
+            add_products(simd, &mut column_sums, &weights, &own[row]);
         }
         *y = column_sums;
     }
