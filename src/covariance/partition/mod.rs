@@ -90,11 +90,6 @@ pub fn prices(
     blocks::prices(&Group::new(correlations, floor, workspace, context)?)
 }
 
-/// About how far [`prices`] advances its context for `p` variables.
-pub fn price_flops(p: usize) -> u64 {
-    (p as u64).saturating_pow(3)
-}
-
 /// What a block of `size` variables adds to a file: a float32 for each correlation, and a header.
 pub fn block_bytes(size: usize) -> u64 {
     let header = match size {

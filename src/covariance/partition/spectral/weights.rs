@@ -132,7 +132,7 @@ impl<'a> Weights<'a> {
 
 /// Adds to y what some strips and their mirror images make of x.
 struct Strips<'a> {
-    strips: std::ops::Range<usize>,
+    strips: Range<usize>,
     all: &'a [Tile],
     x: &'a [[f32; LANES]],
     y: &'a mut [[f32; LANES]],
