@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from euclase import _core
 from euclase._core import BudgetError, InputError
+from euclase._optional import is_pandas
 from euclase.covariance import CompressedCovariance, compress, poster
-from euclase.covariance._arrays import is_pandas
 from euclase.covariance._labels import aligned, as_list
 from euclase.covariance.compression import Laplacian, Method
 from euclase.delaunay import DelaunayIndex

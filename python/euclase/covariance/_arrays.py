@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from euclase._core import InputError
+from euclase._optional import is_instance, is_pandas
 
 Floats = NDArray[np.float64]
 
@@ -15,12 +16,6 @@ Floats = NDArray[np.float64]
 def is_number(value: object, kind: type = numbers.Real) -> bool:
     """Whether this is one number of that kind. `True` is more likely a mistake than 1."""
     return isinstance(value, kind) and not isinstance(value, bool)
-
-
-def is_pandas(value: object) -> bool:
-    """Whether this is a Series or a DataFrame. It cannot be unless pandas has been imported."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
 
 
 def is_sparse(value: object) -> bool:
@@ -31,8 +26,7 @@ def is_sparse(value: object) -> bool:
 
 def is_dask(value: object) -> bool:
     """Whether this is a Dask array."""
-    array = sys.modules.get("dask.array")
-    return array is not None and isinstance(value, array.Array)
+    return is_instance(value, "dask.array", "Array")
 
 
 def check_real(dtype: np.dtype[Any], name: str) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from euclase._core import InputError
-from euclase.covariance._arrays import is_number, is_pandas
+from euclase._optional import is_pandas
+from euclase.covariance._arrays import is_number
 
 Label = str | int
 _INTEGERS = range(-(2**63), 2**63)

@@ -1,21 +1,16 @@
 """Turns what users pass as points and queries into tables that the core reads in place."""
 
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from euclase._core import MAX_DIMENSION, MAX_POINTS, InputError, LimitError
+from euclase._optional import is_instance, is_pandas
 
 Floats = NDArray[np.floating[Any]]
 
 _READABLE = (np.dtype(np.float64), np.dtype(np.float32))
-
-
-def is_instance(value: object, module: str, name: str) -> bool:
-    """``isinstance``, without importing a library that the caller has not imported."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def as_numbers(value: Any, argument: str) -> NDArray[Any]:
@@ -98,7 +93,7 @@ def column_names(points: Any) -> tuple[str, ...]:
 
 def _by_name(queries: Any, names: tuple[str, ...]) -> Any:
     """The named columns of a DataFrame, or of one of its rows. Other queries are read by position."""
-    if not (is_instance(queries, "pandas", "DataFrame") or is_instance(queries, "pandas", "Series")):
+    if not is_pandas(queries):
         return queries
     given = list(queries.keys())
     missing = [name for name in names if name not in given]

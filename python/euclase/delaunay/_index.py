@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from euclase import _core
+from euclase._optional import is_instance
 from euclase._progress import Progress
-from euclase.delaunay._arrays import as_points, as_queries, column_names, is_instance
+from euclase.delaunay._arrays import as_points, as_queries, column_names
 from euclase.delaunay._crystal import Crystal, crystallize
 
 if TYPE_CHECKING:

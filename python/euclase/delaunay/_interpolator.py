@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from euclase._core import InputError
+from euclase._optional import is_instance
 from euclase._progress import Progress
-from euclase.delaunay._arrays import as_numbers, as_queries, is_instance, query_shape
+from euclase.delaunay._arrays import as_numbers, as_queries, query_shape
 from euclase.delaunay._index import DelaunayIndex
 from euclase.delaunay._lazy import is_lazy, map_queries
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from euclase.delaunay._arrays import is_instance
+from euclase._optional import is_instance
 
 
 def is_lazy(value: object) -> bool:

@@ -1,6 +1,5 @@
 """A task graph that grows from the chunks of one array, and runs on the user's client or the default scheduler."""
 
-import sys
 import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,6 +9,8 @@ import dask.base
 import dask.core
 import dask.optimization
 import dask.system
+
+from euclase._optional import is_instance
 
 Key = tuple[str, int]
 
@@ -34,7 +35,7 @@ class Graph:
         self._tasks = dict(array.__dask_optimize__(array.__dask_graph__(), self.chunks))
         self._get = dask.base.get_scheduler(collections=[array])
         self._client: Any = getattr(self._get, "__self__", None)
-        self.on_cluster = "distributed" in sys.modules and isinstance(self._client, sys.modules["distributed"].Client)
+        self.on_cluster = is_instance(self._client, "distributed", "Client")
         self._token, self._count = uuid.uuid4().hex, 0
         self._pending: list[Key] = []
         self._futures: dict[Key, Any] = {}
